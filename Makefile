@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test verify lint mutants bench paper clients
+
+demo: .venv/has-base
+	$(BIN)/foldproof demo
+
+test: .venv/has-dev
+	$(BIN)/pytest -q -n auto
+
+verify: .venv/has-verify
+	$(BIN)/foldproof verify
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/has-base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --disable-pip-version-check -e .
+	@touch $@
+
+.venv/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q --disable-pip-version-check -e '.[$*]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Every decision that foldproof makes, as pure functions in the checked subset."""

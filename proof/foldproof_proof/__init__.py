@@ -1,0 +1,1 @@
+"""The theorems about the kernel, and the runner that proves them."""

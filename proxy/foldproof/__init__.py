@@ -1,0 +1,1 @@
+"""A proxy that keeps one coding-agent conversation inside a bounded window."""

@@ -1,0 +1,1 @@
+"""Runs counterexamples on the real functions."""
