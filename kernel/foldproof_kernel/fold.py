@@ -1,0 +1,147 @@
+"""Folding: a run of whole units leaves the view and one block takes its place."""
+
+from dataclasses import dataclass, replace
+
+from foldproof_kernel.rewrite import spend
+from foldproof_kernel.state import (
+    BLOCK,
+    POINTER,
+    SUMMARY,
+    TOP_TIER,
+    Limits,
+    Slot,
+    State,
+    find,
+    leaves_tail,
+    protected,
+    seam,
+    tail_start,
+    total,
+)
+
+# Why a fold was refused.
+ACCEPTED = 0
+NOT_IN_VIEW = 1
+REVERSED = 2
+PROTECTED = 3
+NO_SAVING = 4
+EMPTY_BATCH = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """View indices `lo` to `hi`, the last excluded."""
+
+    lo: int
+    hi: int
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """A requested fold: the ids of its first and last slots, and the size of the block offered for them."""
+
+    first: int
+    last: int
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    state: State
+    reason: int
+    culprit: int  # which ask of a batch was refused
+
+
+def foldable(state: State, limits: Limits, lo: int, hi: int) -> bool:
+    """The one definition: whole units, none of them protected, with the tail left over."""
+    view = state.view
+    return (
+        0 <= lo < hi
+        and leaves_tail(view, limits, hi)
+        and view[lo].opens
+        and all(not protected(state, view[i]) for i in range(lo, hi))
+    )
+
+
+def project(state: State, limits: Limits, lo: int, hi: int) -> Span:
+    """Widen a range to whole units and give its first foldable piece, which is empty if there is none."""
+    view = state.view
+    if not 0 <= lo < hi <= len(view):
+        return Span(0, 0)
+    left = next((i for i in reversed(range(lo + 1)) if view[i].opens), 0)
+    right = next((i for i in range(hi, len(view)) if view[i].opens), len(view))
+    end = min(right, tail_start(view, limits))
+    start = next((i for i in range(left, end) if not protected(state, view[i])), end)
+    return Span(start, next((i for i in range(start, end) if protected(state, view[i])), end))
+
+
+def tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
+    if any(view[i].tier >= 2 for i in range(lo, hi)):
+        return TOP_TIER
+    return 2 if any(view[i].tier == 1 for i in range(lo, hi)) else 1
+
+
+def fold(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int) -> Outcome:
+    """Fold exactly this range into a block of this size."""
+    view = state.view
+    if not foldable(state, limits, lo, hi):
+        return Outcome(state, PROTECTED, 0)
+    if not 0 <= tokens < total(view[lo:hi]):
+        return Outcome(state, NO_SAVING, 0)
+    id = -(state.blocks + 1)
+    block = Slot(id, 0, view[lo].lo, view[hi - 1].hi, tier_over(view, lo, hi), tokens, 0, BLOCK, form, id, True, False)
+    folded = replace(
+        state,
+        view=view[:lo] + (block,) + view[hi:],
+        blocks=state.blocks + 1,
+        edits=state.edits + 1,
+        sound=min(state.sound, block.lo),
+    )
+    return Outcome(folded, ACCEPTED, 0)
+
+
+def fold_ask(state: State, limits: Limits, ask: Ask) -> Outcome:
+    """Fold around protected units: the summary takes the first piece that it shrinks, and later pieces point to it."""
+    at = find(state.view, ask.first)
+    end = find(state.view, ask.last) + 1
+    if at == len(state.view) or end > len(state.view):
+        return Outcome(state, NOT_IN_VIEW, 0)
+    if at >= end:
+        return Outcome(state, REVERSED, 0)
+    current = state
+    reason = PROTECTED
+    piece = project(current, limits, at, end)
+    while piece.lo < piece.hi:
+        placed = reason == ACCEPTED
+        outcome = fold(
+            current, limits, piece.lo, piece.hi, limits.stub if placed else ask.tokens, POINTER if placed else SUMMARY
+        )
+        gone = len(current.view) - len(outcome.state.view)
+        current = outcome.state
+        reason = reason if placed else outcome.reason
+        end = end - gone
+        piece = project(current, limits, piece.hi - gone, end)
+    return Outcome(current, reason, 0)
+
+
+def fold_batch(state: State, limits: Limits, asks: tuple[Ask, ...]) -> Outcome:
+    """All of the asks, or none."""
+    if len(asks) == 0:
+        return Outcome(state, EMPTY_BATCH, 0)
+    current = state
+    i = 0
+    while i < len(asks):
+        outcome = fold_ask(current, limits, asks[i])
+        if outcome.reason != ACCEPTED:
+            return Outcome(state, outcome.reason, i)
+        current = outcome.state
+        i = i + 1
+    return Outcome(current, ACCEPTED, 0)
+
+
+def compress(state: State, limits: Limits, asks: tuple[Ask, ...]) -> Outcome:
+    """A batch, and in the same edit the notices behind its seam shrink, since they are billed again anyway."""
+    outcome = fold_batch(state, limits, asks)
+    if outcome.reason != ACCEPTED:
+        return outcome
+    return Outcome(spend(outcome.state, limits, seam(state.view, outcome.state.view)), ACCEPTED, 0)
