@@ -26,6 +26,7 @@ REVERSED = 2
 PROTECTED = 3
 NO_SAVING = 4
 EMPTY_BATCH = 5
+OVERLAP = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +125,11 @@ def fold_ask(state: State, limits: Limits, ask: Ask) -> Outcome:
     return Outcome(current, reason, 0)
 
 
+def swallows(view: tuple[Slot, ...], ask: Ask, blocks: int) -> bool:
+    """The ask covers a block made after the first `blocks`, whose summary the model would then never see."""
+    return any(view[i].id < -blocks for i in range(find(view, ask.first), min(find(view, ask.last) + 1, len(view))))
+
+
 def fold_batch(state: State, limits: Limits, asks: tuple[Ask, ...]) -> Outcome:
     """All of the asks, or none."""
     if len(asks) == 0:
@@ -134,6 +140,8 @@ def fold_batch(state: State, limits: Limits, asks: tuple[Ask, ...]) -> Outcome:
         outcome = fold_ask(current, limits, asks[i])
         if outcome.reason != ACCEPTED:
             return Outcome(state, outcome.reason, i)
+        if swallows(current.view, asks[i], state.blocks):
+            return Outcome(state, OVERLAP, i)
         current = outcome.state
         i = i + 1
     return Outcome(current, ACCEPTED, 0)
