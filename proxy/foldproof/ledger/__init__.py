@@ -1,0 +1,1 @@
+"""What the model saw, kept as a tree of steps in SQLite."""

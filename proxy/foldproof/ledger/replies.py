@@ -1,0 +1,94 @@
+"""The provider's replies: what each cost, and how to recognise the client's echo of it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from foldproof.compression import zstd
+from foldproof.jsonio import Json, dump
+from foldproof.ledger.entry import pack, unpack
+from foldproof.ledger.store import Store
+from foldproof.request import identity
+from foldproof.wires.base import Answer, Holds, Part, Usage
+
+
+class Echo(NamedTuple):
+    """What survives a client's handling of a reply. Clients trim and merge text, and rewrite arguments."""
+
+    voucher: int
+    gist: int
+
+    @classmethod
+    def of(cls, parts: Sequence[Part]) -> "Echo":
+        calls = [part for part in parts if part.holds is Holds.CALL]
+        text = "".join("".join(part.text.split()) for part in parts if part.holds is Holds.TEXT)
+        gist = identity.fingerprint([text, [[call.name, _arguments(call.text)] for call in calls]])
+        return cls(identity.voucher(call.id for call in calls), gist)
+
+    def matches(self, other: "Echo") -> bool:
+        return self.voucher == other.voucher if self.voucher and other.voucher else self.gist == other.gist
+
+
+def _arguments(text: str) -> object:
+    try:
+        return json.loads(text, parse_constant=str, parse_float=str)
+    except (ValueError, RecursionError):
+        return text
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The last round as the model must see it again, and the results of our calls in it."""
+
+    messages: Sequence[Json]
+    answers: Sequence[Answer]
+
+
+class Bill(NamedTuple):
+    """One call to the provider."""
+
+    asked: int
+    at: float
+    model: str
+    new_key: bool
+    ttl: int
+    usage: Usage
+
+
+class Heard(NamedTuple):
+    """A reply that reached the client."""
+
+    step: int
+    born: int  # the state's `edits` when the model wrote it
+    scale: int
+    reported: int
+    echo: Echo
+    record: Record | None
+
+
+def save(
+    store: Store, step: int, bill: Bill, born: int, scale: int, echo: Echo | None = None, record: Record | None = None
+) -> None:
+    usage = bill.usage
+    store.insert(
+        "INSERT INTO replies (step, asked, at, model, new_key, ttl, input, read, written, output, born, scale,"
+        " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, born, scale, *(echo or (None, None))),
+        zstd.compress(dump([record.messages, pack(record.answers)])) if record else None,
+    )
+
+
+def heard_after(store: Store, key: int) -> list[Heard]:
+    """The replies to the history that this key names, newest first."""
+    rows = store.query(
+        "SELECT step, born, scale, input, voucher, gist, record FROM steps JOIN replies ON step = steps.id"
+        " WHERE key = ? AND gist IS NOT NULL ORDER BY replies.id DESC",
+        key,
+    )
+    return [Heard(*row[:4], Echo(*row[4:6]), _record(row[6]) if row[6] else None) for row in rows]
+
+
+def _record(packed: bytes) -> Record:
+    messages, answers = json.loads(zstd.decompress(packed))
+    return Record(messages, unpack(answers))

@@ -1,0 +1,110 @@
+"""The SQLite file: opening it, transactions, and compressed texts."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from foldproof.compression import zstd
+from foldproof.errors import Refusal
+from foldproof.ledger.schema import MIGRATIONS
+
+LOCK_WAIT = 5.0
+
+
+def private_file(path: Path) -> int:
+    """Open a file that only its owner can read, in a folder that only its owner can enter."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise Refusal(f"cannot use the data folder {path.parent}: {error.strerror}", 503) from error
+
+
+def claim(folder: Path) -> int:
+    """Hold the data folder for this proxy until the descriptor is closed."""
+    descriptor = private_file(folder / "lock")
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise Refusal(f"another foldproof is serving from {folder}; stop it, or give another --data-dir") from None
+    return descriptor
+
+
+class Store:
+    """One connection, shared by all threads. Every failure is a Refusal that names the file and the cause."""
+
+    def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        if not path.exists():  # closing a descriptor of an open database would drop this process's locks on it
+            os.close(private_file(path))
+        with self._guarded():
+            self.db = sqlite3.connect(path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
+        try:
+            self._migrate(migrations)
+        except Refusal:
+            self.db.close()
+            raise
+
+    def close(self) -> None:
+        with self._lock:
+            self.db.close()
+
+    def query(self, sql: str, *values: object) -> list[Any]:
+        with self._guarded():
+            return self.db.execute(sql, values).fetchall()
+
+    def insert(self, sql: str, *values: object) -> int:
+        with self._guarded():
+            return self.db.execute(sql, values).lastrowid or 0
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._guarded(), self.db:
+            self.db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def put(self, data: bytes, base: tuple[int, bytes] | None = None) -> int:
+        """Store a text. Against a `base` row and its bytes, only the difference takes room."""
+        row, packed = (
+            (base[0], zstd.compress(data, 1, zstd_dict=_prefix(base[1]))) if base else (None, zstd.compress(data, 1))
+        )
+        return self.insert("INSERT INTO texts (base, data) VALUES (?, ?)", row, packed)
+
+    def get(self, row: int) -> bytes:
+        with self._guarded():
+            found = self.query("SELECT base, data FROM texts WHERE id = ?", row)
+            if not found:
+                raise Refusal(f"text {row} is no longer in {self.path}; its conversation was deleted", 503)
+            [(base, data)] = found
+            return zstd.decompress(data, zstd_dict=_prefix(self.get(base)) if base else None)
+
+    def _migrate(self, migrations: Sequence[str]) -> None:
+        [(version,)] = self.query("PRAGMA user_version")
+        if version > len(migrations):
+            raise Refusal(
+                f"{self.path} has format {version}, and this foldproof reads up to {len(migrations)}; upgrade it", 503
+            )
+        self.query("PRAGMA journal_mode = WAL")
+        self.query("PRAGMA synchronous = NORMAL")
+        for number, script in enumerate(migrations[version:], version + 1):
+            with self._guarded():
+                self.db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except (sqlite3.Error, zstd.ZstdError) as error:
+                raise Refusal(f"cannot use the store {self.path}: {error}", 503) from error
+
+
+def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:
+    return zstd.ZstdDict(base, is_raw=True).as_prefix

@@ -1,0 +1,78 @@
+"""Finds the step of the ledger's tree from which a request continues."""
+
+from array import array
+from typing import NamedTuple
+
+from foldproof.ledger import replies
+from foldproof.ledger.branch import Branch
+from foldproof.ledger.ledger import Ledger
+from foldproof.ledger.replies import Echo, Heard
+from foldproof.request.body import Body
+from foldproof.request.head import Head
+from foldproof.wires.base import Part, Role
+from foldproof_kernel.align import History, align
+
+
+class Bound(NamedTuple):
+    branch: Branch
+    revised: list[int]  # positions at which the client has changed a message
+    heard: Heard | None = None  # the reply that the branch's last request got, if it got one
+    echo: int = 0  # how many of the new messages are the client's echo of that reply
+
+
+def bind(ledger: Ledger, body: Body, head: Head) -> Bound:
+    """The longest history that the ledger holds and the kernel aligns with this one."""
+    for count in range(len(body), 0, -1):
+        steps = ledger.steps_with(body.keys[count - 1])
+        if not steps:
+            continue
+        heard = replies.heard_after(ledger.store, body.keys[count - 1])
+        echo, length = _echo(body, count)
+        # A retry or a side request may share this history; the reply that the client kept says which step was its own.
+        own = next((reply for reply in heard if length and reply.echo.matches(echo)), None)
+        for step in [own.step] if own else steps:
+            branch = ledger.branch(step)
+            if branch.wire != body.wire.name or (not own and _may_be_a_strangers(branch, head)):
+                continue
+            if (revised := _revisions(branch, body)) is not None:
+                reply = own or next((reply for reply in heard if reply.step == step), None)
+                return Bound(branch, revised, reply, length if own else 0)
+    return Bound(Branch(body.wire.name), [])
+
+
+def _echo(body: Body, start: int) -> tuple[Echo, int]:
+    """The assistant turn at `start`, which some wires spread over several messages."""
+    parts: list[Part] = []
+    end = start
+    while end < len(body) and body.wire.role(message := body.message(end)) is Role.ASSISTANT:
+        parts += body.wire.parts(message)
+        end += 1
+    return Echo.of(parts), end - start
+
+
+def _may_be_a_strangers(branch: Branch, head: Head) -> bool:
+    """Anyone can send the same opening, so a step that holds more than the opening is not theirs to continue."""
+    return branch.facts.opening and (branch.state.started or branch.facts.head != head.print)
+
+
+def _revisions(branch: Branch, body: Body) -> list[int] | None:
+    """None unless every message of the branch is in the request."""
+    count = len(branch.prints)
+    same = _equal_prefix(branch.prints, body.prints)
+    known = History(tuple(branch.prints[same:]), tuple(branch.vouchers[same:]))
+    sent = History(tuple(body.prints[same : count + 1]), tuple(body.vouchers[same : count + 1]))
+    if same + align(known, sent) < count:
+        return None
+    return [same + i for i, (old, new) in enumerate(zip(known.prints, sent.prints, strict=False)) if old != new]
+
+
+def _equal_prefix(known: "array[int]", sent: "array[int]") -> int:
+    lo, hi = 0, min(len(known), len(sent))
+    middle = hi  # most often all are equal
+    while lo < hi:
+        if known[lo:middle] == sent[lo:middle]:
+            lo = middle
+        else:
+            hi = middle - 1
+        middle = (lo + hi + 1) // 2
+    return lo

@@ -1,0 +1,92 @@
+"""One client request, played as one or more rounds with the provider. Our tools run in between."""
+
+from collections.abc import Sequence
+
+from foldproof import tools
+from foldproof.errors import Refusal
+from foldproof.exchange import Exchange
+from foldproof.jsonio import Json
+from foldproof.ledger import replies
+from foldproof.ledger.entry import Entry
+from foldproof.ledger.replies import Bill, Echo, Record
+from foldproof.prompts import note
+from foldproof.turn import outbound
+from foldproof.turn.asking import Asker, Failed
+from foldproof.turn.session import Session
+from foldproof.wires.base import Answer, Holds, Part, Round
+from foldproof_kernel.rounds import Rounds, after_round, may_continue
+from foldproof_kernel.state import ASSISTANT, RESULT
+
+
+class Conversing:
+    def __init__(self, session: Session, exchange: Exchange, wanted: outbound.Wanted, new_key: bool) -> None:
+        self.session, self.asker, self.new_key = session, Asker(session, exchange, wanted), new_key
+        self._tools = {name: tool for tool, name in session.outfit.names.items()}
+        self._shown: list[Part] = []  # what the client has been given, over all rounds
+        markers = [*(marker for _, marker in wanted), *filter(None, [session.head.envelope.auto_marker])]
+        self._ttl = outbound.ttl(markers[-1]) if markers else 0
+
+    def run(self) -> None:
+        try:
+            self.asker.finish(self._play())
+        except (Failed, Refusal) as failure:
+            self.asker.fail(failure)
+
+    def _play(self) -> str:
+        """Returns once the reply is stored, with our closing words if the model had to be stopped."""
+        session, rounds = self.session, Rounds(0, 0)
+        made: list[list[tuple[str, str]]] = []
+        while True:
+            played = self.asker.ask(hidden=rounds.done > 0)
+            bill, born = self._bill(played), session.state.edits
+            session.measure(played.usage.input)
+            whole = self._show(played)
+            messages, answers = self._run_tools(played)
+            if not answers or len(answers) < len(played.calls):
+                differs = whole and (rounds.done or answers or messages != played.messages)
+                self._save(bill, born, Record(messages, answers) if differs else None)
+                return ""
+            session.add(Entry(ASSISTANT, messages, client=False), born)
+            session.add(Entry(RESULT, session.wire.answers(answers), client=False))
+            session.settle()
+            session.commit()
+            calls = [(call.name, call.arguments) for call in played.calls]
+            rounds = after_round(rounds, all(answer.failed for answer in answers), calls in made)
+            made.append(calls)
+            if not may_continue(rounds):
+                closing = note("gave_up")
+                self._shown.append(Part(Holds.TEXT, closing))
+                self._save(bill, born, Record(session.wire.assistant(closing), ()))
+                return closing
+            replies.save(session.services.ledger.store, session.branch.step, bill, born, session.draft.facts.scale)
+
+    def _show(self, played: Round) -> bool:
+        """Note what the client got. False if a call of ours in the round was cut short and has no answer."""
+        parts = [part for message in played.messages for part in self.session.wire.parts(message)]
+        shown = [part for part in parts if part.holds is not Holds.CALL or part.name not in self.session.outfit.hidden]
+        self._shown += shown
+        return len(parts) - len(shown) == sum(call.name in self.session.outfit.hidden for call in played.calls)
+
+    def _run_tools(self, played: Round) -> tuple[Sequence[Json], list[Answer]]:
+        """Gives the round as the model will see it again, and the results that the client will not bring."""
+        session, messages, answers = self.session, played.messages, []
+        for call in played.calls:
+            if call.name not in self._tools:
+                continue
+            result = tools.run(session, self._tools[call.name], call.arguments)
+            if result.arguments is not None:
+                messages = tuple(session.wire.with_arguments(messages, call, result.arguments))
+            answer = Answer(call, result.text, result.failed)
+            if call.name in session.outfit.hidden:
+                answers.append(answer)
+        return messages, answers
+
+    def _bill(self, played: Round) -> Bill:
+        new_key, self.new_key = self.new_key, False
+        model = self.session.head.envelope.model
+        return Bill(self.session.branch.step, self.asker.sent_at, model, new_key, self._ttl, played.usage)
+
+    def _save(self, bill: Bill, born: int, record: Record | None) -> None:
+        session = self.session
+        step, scale = session.branch.step, session.draft.facts.scale
+        replies.save(session.services.ledger.store, step, bill, born, scale, Echo.of(self._shown), record)

@@ -1,0 +1,1 @@
+"""The text behind the kernel's slots: sizes, refs, rendering, and the step being made."""

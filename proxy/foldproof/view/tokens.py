@@ -1,0 +1,38 @@
+"""Token estimates. Reported usage corrects them, so they need only be in proportion."""
+
+from collections.abc import Iterable
+
+from foldproof.wires.base import Holds, Part
+
+PER_MESSAGE = 4
+PER_CALL = 16
+PER_MEDIA = 1_600
+
+
+def estimate(text: str) -> int:
+    """A quarter of a token for an ASCII character, rising with its UTF-8 length to one for Chinese or Japanese."""
+    if text.isascii():
+        return (len(text) + 3) // 4
+    return (3 * len(text.encode(errors="surrogatepass")) - len(text) + 7) // 8
+
+
+def of_part(part: Part) -> int:
+    if part.holds is Holds.MEDIA:
+        return PER_MEDIA
+    return estimate(part.text) + (1 if part.holds is Holds.TEXT else PER_CALL)
+
+
+def of_parts(parts: Iterable[Part]) -> int:
+    return PER_MESSAGE + sum(map(of_part, parts))
+
+
+def fitting(text: str, tokens: int) -> int:
+    """How many leading characters of the text fit in this many tokens."""
+    count = min(len(text), max(tokens, 0) * 4)
+    while (size := estimate(text[:count])) > tokens and count:
+        count = count * tokens // size
+    return max(count, 0)
+
+
+def brief(tokens: int) -> str:
+    return f"{tokens / 1000:.1f}K" if tokens >= 1000 else str(tokens)
