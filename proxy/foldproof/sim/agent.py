@@ -97,7 +97,11 @@ class Agent:
         if text:
             self.add_user(text)
         self._before_reply = len(self.history)
-        echoed = self.wire.echo(self._post())
+        try:
+            echoed = self.wire.echo(self._post())
+        except BrokenReply:
+            self.close()  # the other end may be about to hang up
+            raise
         messages = [self.wire.message(native) for native in echoed]
         calls = tuple(call for message in messages for call in message.calls)
         reply = Reply("\n".join(m.text for m in messages if m.text), calls, "".join(m.thinking for m in messages))
@@ -175,7 +179,6 @@ class Agent:
             else:
                 received.raw += response.read()
         except (OSError, http.client.HTTPException) as error:
-            self.close()
             raise BrokenReply(f"the connection failed: {error!r}") from error
         if received.status != 200:
             raise HttpFailure(received.status, bytes(received.raw))
