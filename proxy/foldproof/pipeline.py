@@ -68,7 +68,8 @@ class Pipeline:
         label = next((exchange.headers[name] for name in LABEL_HEADERS if name in exchange.headers), "")
         session = Session(self.services, bound.branch, head, exchange.origin, label[:LONGEST_LABEL])
         if arrival.take_in(session, body, bound):
-            can_follow = not head.envelope.continuation and wire.can_follow(body.message(len(body) - 1))
+            newest = map(body.message, reversed(range(len(body))[-2:]))
+            can_follow = not head.envelope.continuation and wire.can_follow(*newest)
             arrival.offer_nudge(session, can_follow)
         session.commit()
         wanted = outbound.wanted_markers(session, body)
