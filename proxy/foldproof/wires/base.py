@@ -175,7 +175,7 @@ class Wire(ABC):
 
     @abstractmethod
     def equip(self, fields: Mapping[str, object], opening: Json, kit: Kit) -> Json:
-        """The fields to replace or add, so that our tools come before the client's and the guidance after its prompt."""
+        """The fields to replace or add: our tools precede the client's and the guidance follows its prompt."""
 
     def equip_opening(self, opening: Json, fields: Mapping[str, object], kit: Kit) -> list[Json]:
         """What stands for the first message, on wires that keep the system prompt or the tools in the history."""
@@ -206,8 +206,8 @@ class Wire(ABC):
         """Folding it would change tools or settings, or orphan a result that comes in a later turn."""
 
     @abstractmethod
-    def can_follow(self, message: Json) -> bool:
-        """Whether a user message of ours may come after this one when it is the client's last."""
+    def can_follow(self, message: Json, before: Json | None = None) -> bool:
+        """Whether a user message of ours may come after the client's last. `before` is the one ahead of that."""
 
     # Writing messages.
 
