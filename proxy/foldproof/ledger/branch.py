@@ -37,7 +37,6 @@ class Facts(NamedTuple):
 
     kit: int = 0  # the guidance and tools that this conversation began with
     head: int = 0  # the fingerprint of the system prompt and tools
-    head_tokens: int = 0
     scale: int = UNIT_SCALE  # reported tokens for each thousand estimated
     opening: bool = True  # the client has sent no assistant turn yet, so strangers may have the same history
     unfolded: int = 0  # estimated tokens of the client's messages

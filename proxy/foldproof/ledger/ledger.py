@@ -14,6 +14,7 @@ from foldproof.ledger.branch import Block, Branch
 from foldproof.ledger.entry import Entry
 from foldproof.ledger.store import Store
 
+LEDGER_FILE = "ledger.db"
 KEPT_STEPS = 4  # enough for a retry or a side request to find its parent
 
 PATH = """
@@ -40,7 +41,6 @@ class Step:
     key: int
     texts: tuple[int, int]
     edit: str
-    kept: int
     size: int
     unfolded: int
 
@@ -48,7 +48,7 @@ class Step:
 class Ledger:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.store = Store(folder / "ledger.db")
+        self.store = Store(folder / LEDGER_FILE)
         self._lock = threading.Lock()
         self._live: dict[int, tuple[deque[Branch], float]] = {}
 
@@ -81,10 +81,10 @@ class Ledger:
                 *(conversation or None, parent.wire, label),
             )
         id = store.insert(
-            "INSERT INTO steps (parent, conversation, key, at, first_text, last_text, edit, kept, size, unfolded,"
-            " delta) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO steps (parent, conversation, key, at, first_text, last_text, edit, size, unfolded,"
+            " delta) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(parent.step or None, conversation, step.key, time.time(), *step.texts),
-            *(step.edit, step.kept, step.size, step.unfolded, dump(delta)),
+            *(step.edit, step.size, step.unfolded, dump(delta)),
         )
         store.query("UPDATE conversations SET tip = ? WHERE id = ?", id, conversation)
         return replace(parent.extended([delta]), step=id, conversation=conversation, key=step.key)

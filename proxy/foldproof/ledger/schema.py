@@ -18,7 +18,6 @@ MIGRATIONS = (
         first_text INTEGER NOT NULL,   -- the texts that this step wrote
         last_text INTEGER NOT NULL,
         edit TEXT NOT NULL,            -- '', 'fold', 'valve' or 'revision'
-        kept INTEGER NOT NULL,         -- estimated tokens of the parent's request that this step left as they were
         size INTEGER NOT NULL,         -- estimated tokens of the request after it
         unfolded INTEGER NOT NULL,     -- and of the client's request as it came
         delta BLOB NOT NULL

@@ -54,7 +54,7 @@ class Head:
         self.in_history = self.wire.role(self._opening) is Role.SYSTEM
         head = dumps(self.envelope.head)
         self.print = identity.fingerprint([self.envelope.head, self.in_history and body.opening_print])
-        self._tokens = tokens.estimate(head)
+        self.tokens = tokens.estimate(head)
         self._outfits: dict[int, Outfit] = {}
 
     def outfit(self, kits: Kits, id: int) -> Outfit:
@@ -84,7 +84,7 @@ class Head:
             hidden=frozenset(tool.name for tool in added),
             before=b"{" + b",".join(fields[: at + 1]) + b"[",
             after=b",".join([b"]", *fields[at + 1 :]]) + b"}",
-            tokens=self._tokens + tokens.estimate(dumps(asdict(fitted))),
+            tokens=self.tokens + tokens.estimate(dumps(asdict(fitted))),
         )
 
 

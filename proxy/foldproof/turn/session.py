@@ -45,7 +45,7 @@ class Session:
         self.outfit = head.outfit(services.kits, kit)
         self.model = services.models.get(origin, head.envelope.model)
         self.draft = Draft(services.ledger, branch, head, self.outfit)
-        self.draft.facts = branch.facts._replace(kit=kit, head_tokens=self.outfit.tokens)
+        self.draft.facts = branch.facts._replace(kit=kit)
 
     @property
     def branch(self) -> Branch:

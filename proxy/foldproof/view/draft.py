@@ -110,11 +110,9 @@ class Draft:
         return row, self.ledger.store.get(row)
 
     def _step(self, texts: tuple[int, int]) -> Step:
-        before, view, head = self.branch.state.view, self.state.view, self.outfit.tokens
-        keep = seam(before, view)
-        edit = self.edit if keep < len(before) else ""
-        kept = 0 if self.facts.head != self.branch.facts.head else head + total(before[:keep])
-        return Step(self.key, texts, edit, kept, head + total(view), head + self.facts.unfolded)
+        before, view = self.branch.state.view, self.state.view
+        edit = self.edit if self.edit and seam(before, view) < len(before) else ""
+        return Step(self.key, texts, edit, self.outfit.tokens + total(view), self.head.tokens + self.facts.unfolded)
 
     def _delta(self, keep: int, rows: dict[int, int], piece_rows: list[int]) -> Json:
         old = len(self.branch.rows)
