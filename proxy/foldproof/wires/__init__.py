@@ -3,8 +3,10 @@
 from foldproof.wires.anthropic import Anthropic
 from foldproof.wires.base import Purpose, Wire
 from foldproof.wires.chat import Chat
+from foldproof.wires.gemini import Gemini
+from foldproof.wires.responses import Responses
 
-WIRES: dict[str, Wire] = {wire.name: wire for wire in (Anthropic(), Chat())}
+WIRES: dict[str, Wire] = {wire.name: wire for wire in (Anthropic(), Chat(), Responses(), Gemini())}
 
 
 def route(path: str) -> tuple[Wire, Purpose] | None:

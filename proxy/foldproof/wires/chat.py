@@ -16,7 +16,7 @@ NEEDS_REASONING = re.compile(r"deepseek|kimi|moonshot|glm", re.IGNORECASE)
 UNSIGNED = "skip_thought_signature_validator"  # Gemini's stand-in for the signature of a call that it did not make
 
 
-def _is_prompt(message: Json) -> bool:
+def is_prompt(message: Json) -> bool:
     return message.get("role") in ("system", "developer")
 
 
@@ -35,7 +35,7 @@ class Chat(Wire):
         markers: list[Json] = []
         tools = fields.get("tools") or []
         bodies = [(tool.get("type", "function"), tool.get(tool.get("type", "function")) or {}) for tool in tools]
-        prompt = self.canonical(self.unmark(opening)[0]) if _is_prompt(opening) else None
+        prompt = self.canonical(self.unmark(opening)[0]) if is_prompt(opening) else None
         head = [content.visible_head(tools, markers), prompt]
         auto = fields.get("cache_control")
         return Envelope(
@@ -63,7 +63,7 @@ class Chat(Wire):
 
     def equip_opening(self, opening: Json, fields: Mapping[str, Any], kit: Kit) -> list[Json]:
         # Some chat templates take one system message, and only in first place.
-        if _is_prompt(opening):
+        if is_prompt(opening):
             return [{**opening, "content": content.followed_by(opening.get("content"), kit.guidance)}]
         return [{"role": "system", "content": kit.guidance}, opening]
 

@@ -1,5 +1,6 @@
 """Server-sent events: cutting a byte stream into them, and writing them."""
 
+import json
 from codecs import BOM_UTF8
 
 from foldproof.jsonio import Json, dump
@@ -35,6 +36,10 @@ class Splitter:
 
 def data_of(event: bytes) -> bytes:
     return b"\n".join([line[5:] for line in event.split(b"\n") if line.startswith(b"data:")]).strip()
+
+
+def payload_of(event: bytes) -> Json:
+    return dict(json.loads(data_of(event).decode(errors="replace") or "{}"))
 
 
 def unnamed(payload: Json) -> bytes:
