@@ -11,8 +11,10 @@ from foldproof.wires.base import MALFORMED, Broken, Prose, Reply, Round
 
 PARAGRAPH = "\n\n"
 CUT_SHORT = "the provider's reply ended before it was complete"
+UNREADABLE = (*MALFORMED, OverflowError)
 
-_decode = json.JSONDecoder().decode
+# Python servers write -Infinity for a log-probability, and JSON could not carry it on.
+_decode = json.JSONDecoder(parse_constant=lambda name: None).decode
 
 
 def unreadable(error: Exception) -> Broken:
@@ -77,11 +79,11 @@ class Whole(Filtering):
         raw = b"".join(self._pieces)
         self._pieces = []
         try:
-            body = json.loads(raw)
+            body = _decode(raw.decode("utf-8-sig", errors="replace"))
             if isinstance(body, dict) and body.get("error"):
                 raise reported(body["error"], raw)
             whole = self.read(body)
-        except MALFORMED as error:
+        except UNREADABLE as error:
             raise unreadable(error) from error
         self._body = raw
         return whole
@@ -142,7 +144,7 @@ class Stream(Filtering):
             raise self._broken
         try:
             whole = self.close()
-        except MALFORMED as error:
+        except UNREADABLE as error:
             raise unreadable(error) from error
         self._next_round()
         return whole
@@ -150,6 +152,7 @@ class Stream(Filtering):
     def abandon_round(self) -> bool:
         if self.shown:
             return False
+        self.verbatim = False
         self._next_round()
         return True
 
@@ -180,7 +183,7 @@ class Stream(Filtering):
                     self.take_other(data, event)
         except Broken as error:
             self._broken = error
-        except (*MALFORMED, OverflowError) as error:
+        except UNREADABLE as error:
             self._broken = unreadable(error)
 
     def _drain(self) -> bytes:

@@ -108,7 +108,7 @@ class ResponsesStream(Stream):
         self._ending: tuple[Json, bytes] = ({}, b"")
 
     def begin(self) -> None:
-        self._opening = not self._first  # this round's opening events are the client's
+        self._opening = False  # this round's opening events are the client's
         self._places: dict[int, int | None] = {}  # the client's index for each of the provider's; None if hidden
         self._client_calls: set[int] = set()
         self._items: dict[int, Json] = {}
@@ -126,8 +126,8 @@ class ResponsesStream(Stream):
         if "output_index" in payload or kind.startswith("response.output_"):
             self._take_item_event(kind, payload, event)
         elif kind in OPENING:
-            if self._opening:
-                self._first = self._first or payload["response"]
+            if self._opening or not self._first:
+                self._first, self._opening = self._first or {**payload["response"]}, True
                 self._emit(payload, event)
             else:
                 self.verbatim = False
