@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+import traceback
 from contextlib import closing
 from urllib.parse import urlsplit
 
@@ -69,7 +70,7 @@ class Pipeline:
         session = Session(self.services, bound.branch, head, exchange.origin, label[:LONGEST_LABEL])
         if arrival.take_in(session, body, bound):
             newest = map(body.message, reversed(range(len(body))[-2:]))
-            can_follow = not head.envelope.continuation and wire.can_follow(*newest)
+            can_follow = not session.continuation and wire.can_follow(*newest)
             arrival.offer_nudge(session, can_follow)
         session.commit()
         wanted = outbound.wanted_markers(session, body)
@@ -108,4 +109,6 @@ def _pass_on(exchange: Exchange, body: bytes) -> None:
 
 def _cause(error: Exception) -> str:
     """Only a ValueError's text is ours or the JSON parser's; another could quote the conversation."""
-    return str(error) if type(error) in (ValueError, json.JSONDecodeError) else type(error).__name__
+    if type(error) in (ValueError, json.JSONDecodeError):
+        return str(error)
+    return f"{type(error).__name__} in {traceback.extract_tb(error.__traceback__)[-1].name}"

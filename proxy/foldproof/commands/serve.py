@@ -4,6 +4,7 @@ import argparse
 import logging
 import signal
 
+from foldproof.access import dashboard_link
 from foldproof.config import FIELDS, add_flags, load
 from foldproof.http.server import Proxy
 
@@ -20,6 +21,7 @@ def main(argv: list[str]) -> int:
         f"foldproof is listening on {proxy.url}\n"
         f"Base URL: {proxy.url}/bili/ and then the provider's URL, as in\n"
         f"  ANTHROPIC_BASE_URL={proxy.url}/bili/https://api.anthropic.com\n"
+        f"Dashboard: {dashboard_link(settings.data_dir, proxy.port)}\n"
         f"Data: {settings.data_dir}",
         flush=True,
     )

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,15 +70,15 @@ class Ledger:
         summary, topic, media = json.loads(self.store.get(block.row))
         return Words(summary, topic, block.purpose, tuple(media))
 
-    def add_step(self, parent: Branch, delta: Json, step: Step, label: str) -> Branch:
+    def add_step(self, parent: Branch, delta: Json, step: Step, label: str, title: Callable[[], str]) -> Branch:
         """Inside a transaction. A step that does not extend its conversation's tip begins a new conversation."""
         store, conversation = self.store, parent.conversation
         if not store.query("SELECT 1 FROM conversations WHERE id = ? AND tip = ?", conversation, parent.step):
             if parent.step and not store.query("SELECT 1 FROM steps WHERE id = ?", parent.step):
                 raise Refusal("this conversation was deleted while the request ran; send it again", 503)
             conversation = store.insert(
-                "INSERT INTO conversations (tip, forked_from, wire, label) VALUES (0, ?, ?, ?)",
-                *(conversation or None, parent.wire, label),
+                "INSERT INTO conversations (tip, forked_from, wire, label, title) VALUES (0, ?, ?, ?, ?)",
+                *(conversation or None, parent.wire, label, title()),
             )
         id = store.insert(
             "INSERT INTO steps (parent, conversation, key, at, first_text, last_text, edit, size, unfolded,"

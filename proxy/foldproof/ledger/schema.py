@@ -7,7 +7,8 @@ MIGRATIONS = (
         tip INTEGER NOT NULL,          -- its newest step
         forked_from INTEGER,           -- the conversation that it branched off
         wire TEXT NOT NULL,
-        label TEXT NOT NULL            -- the client's session id, for people to read
+        label TEXT NOT NULL,           -- the client's session id, for people to read
+        title TEXT NOT NULL            -- the user's latest request when it began
     );
     CREATE TABLE steps (
         id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -9,7 +9,7 @@ from foldproof.prompts import note
 from foldproof.request.body import Body
 from foldproof.turn.binding import Bound
 from foldproof.turn.session import Session
-from foldproof.wires.base import Answer
+from foldproof.wires.base import Answer, Role
 from foldproof_kernel.nudge import nudge, replied, shrunk
 from foldproof_kernel.rewrite import revise, revise_head
 from foldproof_kernel.state import ASSISTANT, RESULT, total
@@ -21,6 +21,7 @@ CHUNK = 200
 def take_in(session: Session, body: Body, bound: Bound, keep: bool = True) -> bool:
     """Leaves the session with a settled draft, and says whether there were new messages. A count does not `keep`."""
     start = len(bound.branch.prints)
+    session.continuation |= body.wire.role(body.message(len(body) - 1)) is Role.ASSISTANT
     if bound.heard and start < len(body):
         _hear(session, bound.heard)
     _take_revisions(session, body, bound.revised)

@@ -106,7 +106,7 @@ class Asker:
         """Each repair is tried once in a round, and only if it changes what is sent."""
         session, text = self.session, failure.body.decode(errors="replace")
         known, model = session.services.models, (session.origin, session.head.envelope.model)
-        edits = session.state.edits
+        edits, session.continuation = session.state.edits, False  # it has been refused as it stands
         if models.UNBOUND_THINKING in text and "thinking" not in tried:
             tried.add("thinking")
             log.warning("%s refused thinking that no longer has its prefix; sending again without it", model[1])

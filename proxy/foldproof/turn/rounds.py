@@ -40,14 +40,15 @@ class Conversing:
             played = self.asker.ask(hidden=rounds.done > 0)
             bill, born = self._bill(played), session.state.edits
             session.measure(played.usage.input)
-            whole = self._show(played)
+            self._show(played)
             messages, answers = self._run_tools(played)
             if not answers or len(answers) < len(played.calls):
-                differs = whole and (rounds.done or answers or messages != played.messages)
+                differs = rounds.done or answers or messages != played.messages
                 self._save(bill, born, Record(messages, answers) if differs else None)
                 return ""
             session.add(Entry(ASSISTANT, messages, client=False), born)
             session.add(Entry(RESULT, session.wire.answers(answers), client=False))
+            session.continuation = False  # the paused turn has moved on
             session.settle()
             session.commit()
             calls = [(call.name, call.arguments) for call in played.calls]
@@ -60,12 +61,11 @@ class Conversing:
                 return closing
             replies.save(session.services.ledger.store, session.branch.step, bill, born, session.draft.facts.scale)
 
-    def _show(self, played: Round) -> bool:
-        """Note what the client got. False if a call of ours in the round was cut short and has no answer."""
+    def _show(self, played: Round) -> None:
         parts = [part for message in played.messages for part in self.session.wire.parts(message)]
-        shown = [part for part in parts if part.holds is not Holds.CALL or part.name not in self.session.outfit.hidden]
-        self._shown += shown
-        return len(parts) - len(shown) == sum(call.name in self.session.outfit.hidden for call in played.calls)
+        self._shown += [
+            part for part in parts if part.holds is not Holds.CALL or part.name not in self.session.outfit.hidden
+        ]
 
     def _run_tools(self, played: Round) -> tuple[Sequence[Json], list[Answer]]:
         """Gives the round as the model will see it again, and the results that the client will not bring."""

@@ -44,6 +44,7 @@ class Session:
         kit = branch.facts.kit or services.kits.current
         self.outfit = head.outfit(services.kits, kit)
         self.model = services.models.get(origin, head.envelope.model)
+        self.continuation = head.envelope.continuation
         self.draft = Draft(services.ledger, branch, head, self.outfit)
         self.draft.facts = branch.facts._replace(kit=kit)
 
@@ -97,8 +98,7 @@ class Session:
 
     def settle(self, limits: Limits | None = None) -> None:
         draft = self.draft
-        binding, continuation = self.model.binding, self.head.envelope.continuation
-        settled = settle(draft.state, limits or self.limits, draft.pace, binding, continuation)
+        settled = settle(draft.state, limits or self.limits, draft.pace, self.model.binding, self.continuation)
         if settled.state.edits != draft.state.edits:
             shrank = settled.pace != draft.pace or settled.state.blocks != draft.state.blocks
             draft.edit = draft.edit or ("valve" if shrank else "revision")

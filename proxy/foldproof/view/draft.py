@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from foldproof.jsonio import Json, dump
 from foldproof.ledger.branch import Block, Branch, pace_values, slot_values, state_values
-from foldproof.ledger.entry import Entry
+from foldproof.ledger.entry import Entry, user_words
 from foldproof.ledger.ledger import Ledger, Step, Words
 from foldproof.request.head import Head, Outfit
 from foldproof.view import media, refs, render
 from foldproof.wires.base import Role
-from foldproof_kernel.state import POINTER, REMINDER, SUMMARY, Slot, State, seam, total
+from foldproof_kernel.state import ASSISTANT, POINTER, REMINDER, SUMMARY, Slot, State, seam, total
 
+TITLE_LENGTH = 80
 MOST_MEDIA = 200  # kept with a block, newest last; the originals have the rest
 
 
@@ -87,8 +88,18 @@ class Draft:
             ]
             written = [*rows.values(), *(set(piece_rows) - set(branch.piece_rows[keep:]))]
             step = self._step((min(written, default=1), max(written, default=0)))
-            committed = self.ledger.add_step(branch, self._delta(keep, rows, piece_rows), step, label)
+            committed = self.ledger.add_step(branch, self._delta(keep, rows, piece_rows), step, label, self._title)
         return self.ledger.remember(replace(committed, pieces=pieces))
+
+    def _title(self) -> str:
+        """The latest request, as one line that is safe to print on a terminal."""
+        unit = (
+            self.entry(slot.lo)
+            for slot in self.state.view
+            if slot.unit == self.state.request and slot.kind != ASSISTANT
+        )
+        said = next(filter(None, (user_words(entry.parts(self.head.wire)) for entry in unit)), "")
+        return "".join(filter(str.isprintable, " ".join(said[: 4 * TITLE_LENGTH].split())))[:TITLE_LENGTH]
 
     def _sent(self, start: int) -> dict[tuple[int, int], int]:
         view = self.branch.state.view

@@ -1,0 +1,1 @@
+"""What people are shown of their conversations: lists, exports and the dashboard."""

@@ -1,0 +1,88 @@
+"""The routes behind the dashboard. Figures are open to this machine; conversation text needs the token."""
+
+import base64
+import hashlib
+import re
+from dataclasses import asdict
+from importlib.resources import files
+
+from foldproof import stats
+from foldproof.access import holds_token
+from foldproof.errors import Refusal
+from foldproof.http.page import Page, Visit, json_page
+from foldproof.jsonio import Json
+from foldproof.ledger.branch import Branch
+from foldproof.report import conversations
+from foldproof.view import refs
+from foldproof.wires import WIRES
+from foldproof_kernel.state import ASSISTANT, NOTICE, REMINDER, RESULT, USER
+
+KIND_NAMES = {USER: "user", REMINDER: "system", ASSISTANT: "assistant", RESULT: "tool result", NOTICE: "notice"}
+MOST_POINTS = 1200
+
+
+def page(visit: Visit) -> Page:
+    html = files(__package__).joinpath("dashboard.html").read_bytes()
+    [script] = re.findall(rb"<script>(.*)</script>", html, re.DOTALL)
+    allowed = base64.b64encode(hashlib.sha256(script).digest()).decode()
+    policy = (
+        f"default-src 'none'; script-src 'sha256-{allowed}'; style-src 'unsafe-inline'; connect-src 'self';"
+        " img-src data:; frame-ancestors 'none'"
+    )
+    return Page(html, "text/html; charset=utf-8", headers=(("Content-Security-Policy", policy),))
+
+
+def overview(visit: Visit) -> Page:
+    listed = conversations.overview(
+        visit.pipeline.services.ledger, titles=holds_token(visit.settings.data_dir, visit.headers)
+    )
+    return json_page(listed | {"causes": stats.CAUSES})
+
+
+def conversation(visit: Visit) -> Page:
+    """The figures from the conversation's beginning, its context over time, and its tree of blocks."""
+    branch = _branch(visit)
+    calls = list(stats.calls(visit.pipeline.services.ledger.store, branch.step))
+    blocks = [
+        {name: getattr(block, name) for name in ("tier", "tokens", "replaced", "purpose", "children")}
+        | {"range": refs.entries(block.lo, block.hi)}
+        for block in branch.blocks
+    ]
+    view = [slot.id for slot in branch.state.view]
+    return json_page(
+        {"summary": asdict(stats.summarise(calls)), "points": _points(calls), "blocks": blocks, "view": view}
+    )
+
+
+def text(visit: Visit) -> Page:
+    if not holds_token(visit.settings.data_dir, visit.headers):
+        raise Refusal("conversation text needs the token; open the link that `foldproof sessions` prints", 403)
+    ledger, branch, id = visit.pipeline.services.ledger, _branch(visit), _number(visit, "slot")
+    if not id or not -len(branch.blocks) <= id <= len(branch.rows):
+        raise Refusal("this conversation has no such message or block", 404)
+    if id < 0:
+        words = ledger.words(branch.blocks[-id - 1])
+        return json_page({"kind": words.topic or words.purpose, "text": words.summary})
+    entry = ledger.entry(branch, id - 1)
+    return json_page({"kind": KIND_NAMES[entry.kind], "text": entry.text(WIRES[branch.wire])})
+
+
+def _points(calls: list[stats.Call]) -> list[Json]:
+    """A long conversation is thinned, but keeps the calls on both sides of each fold."""
+    stride = len(calls) // MOST_POINTS + 1
+    return [
+        {"call": i + 1, "at": call.at, "context": call.context, "fold": call.edit if call.folds else ""}
+        for i, call in enumerate(calls)
+        if i % stride == 0 or call.folds or i + 1 == len(calls) or calls[i + 1].folds
+    ]
+
+
+def _branch(visit: Visit) -> Branch:
+    return conversations.tip(visit.pipeline.services.ledger, _number(visit, "id"))
+
+
+def _number(visit: Visit, name: str) -> int:
+    value = visit.query.get(name, "")
+    if not re.fullmatch(r"-?[0-9]{1,15}", value):
+        raise Refusal(f"`{name}` must be a whole number")
+    return int(value)
