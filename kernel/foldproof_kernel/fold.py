@@ -76,7 +76,7 @@ def project(state: State, limits: Limits, lo: int, hi: int) -> Span:
     return Span(start, next((i for i in range(start, end) if protected(state, view[i])), end))
 
 
-def tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
+def _tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
     if any(view[i].tier >= 2 for i in range(lo, hi)):
         return TOP_TIER
     return 2 if any(view[i].tier == 1 for i in range(lo, hi)) else 1
@@ -90,7 +90,7 @@ def fold(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int)
     if not 0 <= tokens < total(view[lo:hi]):
         return Outcome(state, NO_SAVING, 0)
     id = -(state.blocks + 1)
-    block = Slot(id, 0, view[lo].lo, view[hi - 1].hi, tier_over(view, lo, hi), tokens, 0, BLOCK, form, id, True, False)
+    block = Slot(id, 0, view[lo].lo, view[hi - 1].hi, _tier_over(view, lo, hi), tokens, 0, BLOCK, form, id, True, False)
     folded = replace(
         state,
         view=view[:lo] + (block,) + view[hi:],

@@ -1,0 +1,120 @@
+"""Decides one claim: asks for a proof, and failing that for a witness, which is run on the real functions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foldproof_proof.suite import Claim, Suite
+from foldproof_replay.run import ANNOTATION, FAILED, PASSED, UNMET, Replay
+from foldproof_verif.queries import Obligation, counterexample, example, proof
+from foldproof_verif.solvers import SOLVERS, solve
+from foldproof_verif.source import RefusalError
+
+PROVED = "proved"
+REFUTED = "refuted"  # a witness fails on the real functions
+BAD_ANNOTATION = "bad-annotation"  # a witness breaks a loop's invariant or measure on the real functions
+UNDECIDED = "undecided"  # neither a proof nor a witness
+VACUOUS = "vacuous"  # no example meets the premises
+FAULT = "verifier-fault"  # the solver and the real functions disagree
+REFUSED = "refused"  # outside the subset
+UNSUPPORTED = "unsupported"  # rests on a claim that is not proved, or on itself
+
+
+@dataclass(frozen=True)
+class Options:
+    solvers: Sequence[str] = SOLVERS
+    seconds: float = 20.0  # for each query
+    sizes: Sequence[int] = (2, 4, 6)  # of tuples, in searches for a witness or an example
+    smt2: Path | None = None
+    verbose: bool = False
+
+
+@dataclass
+class Result:
+    name: str
+    verdict: str = PROVED
+    solvers: dict[str, str] = field(default_factory=dict)  # each one's own verdict on the obligations
+    seconds: dict[str, float] = field(default_factory=dict)
+    queries: int = 0
+    notes: list[str] = field(default_factory=list)
+    witness: dict[str, Any] | None = None  # arguments by name; `Suite.replay` runs them
+    reached: list[str] = field(default_factory=list)
+    relied_on: list[str] = field(default_factory=list)
+
+
+def decide(suite: Suite, claim: Claim, options: Options) -> Result:
+    """The verdict on this claim alone, taking those that it relies on for granted."""
+    result = Result(claim.name)
+    try:
+        plan = proof(suite.program, claim.function)
+        result.reached = [function.key for function in plan.reached]
+        result.relied_on = [suite.name_of[function] for function in plan.relied_on]
+        result.queries = len(plan.obligations)
+        for solver in options.solvers:
+            _discharge(plan.obligations, solver, options, result)
+        if result.verdict != PROVED:
+            refute(suite, claim, options, result)
+        elif claim.is_theorem:
+            _exemplify(suite, claim, options, result)
+    except RefusalError as refusal:
+        result.verdict = REFUSED
+        result.notes.append(str(refusal))
+    return result
+
+
+def _discharge(obligations: Sequence[Obligation], solver: str, options: Options, result: Result) -> None:
+    result.solvers[solver], result.seconds[solver] = PROVED, 0.0
+    if options.smt2:
+        for number, obligation in enumerate(obligations, 1):
+            text = f"; {obligation}\n; unsat is a proof\n{obligation.query.text(solver)}"
+            (options.smt2 / f"{result.name}.{number}.{solver}.smt2").write_text(text, "utf-8")
+    for number, obligation in enumerate(obligations, 1):
+        answer = solve(obligation.query, solver, options.seconds)
+        result.seconds[solver] += answer.seconds
+        if answer.status != "unsat":
+            result.verdict = result.solvers[solver] = UNDECIDED
+            result.notes.append(f"{solver} did not prove query {number} ({answer.seconds:.2f} s): {obligation}")
+            if not options.verbose:
+                return
+        elif options.verbose and answer.seconds >= 0.1:
+            result.notes.append(f"{solver} proved query {number} in {answer.seconds:.2f} s: {obligation}")
+
+
+def refute(suite: Suite, claim: Claim, options: Options, result: Result) -> None:
+    """Looks for a witness and replays it. The result changes only if one is found."""
+    for size in options.sizes:
+        found = counterexample(suite.program, claim.function, size).find(options.solvers[0], options.seconds)
+        if found is not None:
+            _report(suite, claim, found, result)
+            return
+    if options.sizes:
+        result.notes.append(f"no witness was found with tuples of up to {options.sizes[-1]}; it may need a lemma")
+
+
+def _report(suite: Suite, claim: Claim, found: dict[str, Any], result: Result) -> None:
+    arguments, replay = suite.replay(claim, found)
+    result.witness = found
+    result.verdict = {FAILED: REFUTED, ANNOTATION: BAD_ANNOTATION}.get(replay.status, FAULT)
+    result.notes += ["counterexample:", *[f"  {name} = {value!r}" for name, value in arguments.items()]]
+    result.notes += _outcome(suite, replay)
+
+
+def _outcome(suite: Suite, replay: Replay) -> list[str]:
+    if replay.status in (PASSED, UNMET):
+        return ["it does not reproduce on the real functions, which is a fault of the verifier"]
+    texts = [module.text.splitlines() for module in suite.program.modules.values() if module.path == replay.path]
+    quoted = [f"  {lines[replay.line - 1].strip()}" for lines in texts]
+    return [f"replayed on the real functions: {replay.error} at {replay.path}:{replay.line}", *quoted]
+
+
+def _exemplify(suite: Suite, claim: Claim, options: Options, result: Result) -> None:
+    """A theorem whose premises nothing meets says nothing."""
+    for size in Options.sizes:
+        found = example(suite.program, claim.function, size).find(options.solvers[0], options.seconds)
+        if found is not None:
+            if suite.replay(claim, found)[1].status != PASSED:
+                _report(suite, claim, found, result)
+            return
+    result.verdict = VACUOUS
+    result.notes.append(f"nothing with tuples of up to {Options.sizes[-1]} was found to meet its premises")
