@@ -4,6 +4,7 @@ import copy
 import http.client
 import json
 import selectors
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -42,6 +43,8 @@ class Received:
     events: list[Any] = field(default_factory=list)
     body: Json = field(default_factory=dict)  # for a stream, what its events amount to
     prompt_tokens: int = 0
+    first_seconds: float = 0.0  # from the start of sending to the response's head, which comes with its first event
+    seconds: float = 0.0  # and to its end
 
 
 class Agent:
@@ -170,7 +173,10 @@ class Agent:
     def _post(self) -> Json:
         received = self.last = Received()
         try:
-            response = self._send()
+            parts = self._body_parts()
+            started = time.perf_counter()
+            response = self._send(parts)
+            received.first_seconds = time.perf_counter() - started
             received.status = response.status
             received.headers = {name.lower(): value for name, value in response.getheaders()}
             streamed = "text/event-stream" in received.headers.get("content-type", "")
@@ -178,6 +184,7 @@ class Agent:
                 self._read_events(response, received)
             else:
                 received.raw += response.read()
+            received.seconds = time.perf_counter() - started
         except (OSError, http.client.HTTPException) as error:
             raise BrokenReply(f"the connection failed: {error!r}") from error
         if received.status != 200:
@@ -190,13 +197,12 @@ class Agent:
         received.prompt_tokens = self.wire.prompt_tokens(received.body)
         return received.body
 
-    def _send(self) -> http.client.HTTPResponse:
+    def _send(self, parts: list[bytes | bytearray]) -> http.client.HTTPResponse:
         host = urlsplit(self.url).netloc
         if self._connection and (self._connected_to != host or _has_hung_up(self._connection)):
             self.close()
         self._connection = self._connection or http.client.HTTPConnection(host, timeout=self.timeout)
         self._connected_to = host
-        parts = self._body_parts()
         self._connection.request(
             "POST", self.path, parts, {**self.headers, "content-length": str(sum(map(len, parts)))}
         )
