@@ -8,7 +8,7 @@ def read(name: str) -> str:
     return files(__name__).joinpath(name).read_text(encoding="utf-8")
 
 
-_NOTES: dict[str, str] = tomllib.loads(read("notes.toml"))
+_NOTES: dict[str, str] = tomllib.loads(read("notes.toml")) | tomllib.loads(read("replies.toml"))
 
 
 def note(name: str, /, **values: object) -> str:

@@ -1,33 +1,62 @@
 """The tools that the model calls to manage its context."""
 
-import json
+import tomllib
+from collections.abc import Callable
+from dataclasses import replace
 
 from foldproof import prompts
-from foldproof.ledger.ledger import Words
-from foldproof.tools.result import Result
-from foldproof.turn.session import Fold, Session
+from foldproof.jsonio import Json
+from foldproof.prompts import note
+from foldproof.tools.arguments import LONGEST, Arguments, unwrapped
+from foldproof.tools.compress import compress
+from foldproof.tools.decompress import decompress
+from foldproof.tools.exports import context_exports
+from foldproof.tools.large import context_large_blocks
+from foldproof.tools.relief import context_delete, context_export
+from foldproof.tools.result import Refused, Result
+from foldproof.tools.status import acp_status
+from foldproof.turn.session import Session
 from foldproof.wires.base import Kit, Tool
 
-_RANGE = {"type": "object", "properties": {name: {"type": "string"} for name in ("startId", "endId", "summary")}}
+__all__ = ["KIT", "Result", "run"]
+
+_HANDLERS: dict[str, Callable[[Session, Arguments], Result]] = {
+    handler.__name__: handler
+    for handler in (
+        compress,
+        decompress,
+        acp_status,
+        context_large_blocks,
+        context_export,
+        context_delete,
+        context_exports,
+    )
+}
+
+
+def _tool(name: str, description: str, **schema: Json) -> Tool:
+    return Tool(name, description, {"type": "object", "properties": {}, **schema})
+
+
 KIT = Kit(
     prompts.read("guidance.md"),
-    (
-        Tool(
-            "compress",
-            "Fold ranges.",
-            {"type": "object", "properties": {"content": {"type": "array", "items": _RANGE}}},
-        ),
-        Tool("decompress", "Read a block.", {"type": "object", "properties": {"blockId": {"type": "string"}}}),
-        Tool("search_context", "Search.", {"type": "object", "properties": {"query": {"type": "string"}}}),
-    ),
+    tuple(_tool(name, **fields) for name, fields in tomllib.loads(prompts.read("tools.toml")).items()),
 )
 
 
 def run(session: Session, tool: str, arguments: str) -> Result:
-    if tool != "compress":
-        return Result("Not available.", failed=True)
-    content = json.loads(arguments)["content"]
-    ids = [[int(r[1:]) * (1 if r[0] == "m" else -1) for r in (c["startId"], c["endId"])] for c in content]
-    if session.fold([Fold(a, b, Words(c["summary"])) for (a, b), c in zip(ids, content, strict=True)]).reason:
-        return Result("Refused.", failed=True)
-    return Result("Folded. Carry on.", arguments={"content": [c | {"summary": "(in the block)"} for c in content]})
+    """Whatever the model wrote, it gets an answer."""
+    # Some servers parse the calls in a history, and would refuse a malformed one on every later request.
+    mended: Json | None = {}
+    try:
+        if len(arguments) > LONGEST:
+            raise Refused(note("too_long", count=len(arguments), most=LONGEST))
+        read = unwrapped(arguments)
+        if isinstance(read.value, dict):
+            mended = None if read.exact else read.value
+        if tool not in _HANDLERS:
+            raise Refused(note("no_such_tool"))
+        result = _HANDLERS[tool](session, Arguments(read.value, read.cut))
+    except Refused as refusal:
+        result = Result(note("refused", reason=refusal), failed=True)
+    return replace(result, arguments=result.arguments or mended)

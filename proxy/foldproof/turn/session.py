@@ -13,6 +13,7 @@ from foldproof.services import Services
 from foldproof.settings import Settings
 from foldproof.view import refs, render, tokens
 from foldproof.view.draft import Draft
+from foldproof.view.originals import Originals
 from foldproof.wires.base import Role
 from foldproof_kernel.append import append
 from foldproof_kernel.fold import ACCEPTED, Ask, Outcome, Span, compress, tier_over
@@ -60,6 +61,10 @@ class Session:
     def limits(self) -> Limits:
         reserve, scale = self.head.envelope.reserve, self.draft.facts.scale
         return _limits(self.services.settings, self.model.window, reserve, self.outfit.tokens, scale)
+
+    @property
+    def originals(self) -> Originals:
+        return Originals(self.services.ledger, self.branch, self.wire)
 
     def entry(self, number: int) -> Entry:
         """The original of message `number` + 1."""

@@ -26,12 +26,12 @@ def of_parts(parts: Iterable[Part]) -> int:
     return PER_MESSAGE + sum(map(of_part, parts))
 
 
-def fitting(text: str, tokens: int) -> int:
-    """How many leading characters of the text fit in this many tokens."""
-    count = min(len(text), max(tokens, 0) * 4)
-    while (size := estimate(text[:count])) > tokens and count:
-        count = count * tokens // size
-    return max(count, 0)
+def fitting(text: str, tokens: int, start: int = 0) -> int:
+    """How many characters of the text, from `start` on, fit in this many tokens. One token holds at least one."""
+    count = max(min(len(text) - start, tokens * 4), 0)
+    while count > 1 and (size := estimate(text[start : start + count])) > tokens:
+        count = max(count * tokens // size, 1)
+    return count
 
 
 def brief(tokens: int) -> str:
