@@ -82,6 +82,11 @@ def _tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
     return 2 if any(view[i].tier == 1 for i in range(lo, hi)) else 1
 
 
+def tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
+    """The tier that a block over this range would have."""
+    return _tier_over(view, max(lo, 0), min(hi, len(view)))
+
+
 def fold(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int) -> Outcome:
     """Fold exactly this range into a block of this size."""
     view = state.view
