@@ -1,0 +1,7 @@
+"""`python -m foldproof`."""
+
+import sys
+
+from foldproof.cli import main
+
+sys.exit(main())
