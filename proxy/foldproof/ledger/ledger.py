@@ -12,14 +12,14 @@ from foldproof.errors import Refusal
 from foldproof.jsonio import Json, dump
 from foldproof.ledger.branch import Block, Branch
 from foldproof.ledger.entry import Entry
-from foldproof.ledger.store import Store
+from foldproof.ledger.store import Store, seal
 
 LEDGER_FILE = "ledger.db"
 KEPT_STEPS = 4  # enough for a retry or a side request to find its parent
 
 PATH = """
     WITH RECURSIVE path(id) AS (
-        VALUES (?) UNION ALL SELECT parent FROM steps JOIN path USING (id) WHERE parent IS NOT NULL
+        VALUES (?) UNION ALL SELECT parent FROM steps JOIN path USING (id) WHERE parent < id
     )
 """
 
@@ -84,7 +84,7 @@ class Ledger:
             "INSERT INTO steps (parent, conversation, key, at, first_text, last_text, edit, size, unfolded,"
             " delta) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(parent.step or None, conversation, step.key, time.time(), *step.texts),
-            *(step.edit, step.size, step.unfolded, dump(delta)),
+            *(step.edit, step.size, step.unfolded, seal(dump(delta | {"parent": parent.step}))),
         )
         store.query("UPDATE conversations SET tip = ? WHERE id = ?", id, conversation)
         return replace(parent.extended([delta]), step=id, conversation=conversation, key=step.key)
@@ -112,8 +112,10 @@ class Ledger:
         return replace(branch, pieces=tuple(map(self.store.get, branch.piece_rows)))
 
     def _deltas(self, step: int) -> Iterator[Json]:
-        for (delta,) in self.store.query(PATH + "SELECT delta FROM path JOIN steps USING (id) ORDER BY id", step):
-            try:
-                yield json.loads(delta)
-            except ValueError as error:
-                raise Refusal(f"cannot use the store {self.store.path}: a step is damaged", 503) from error
+        previous = 0
+        for id, packed in self.store.query(PATH + "SELECT id, delta FROM path JOIN steps USING (id) ORDER BY id", step):
+            delta = json.loads(self.store.unseal(packed))
+            if delta["parent"] != previous:
+                raise self.store.damaged(f"step {id} has lost its parent")
+            previous = id
+            yield delta

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from foldproof.compression import zstd
 from foldproof.jsonio import Json, dump
 from foldproof.ledger.entry import pack, unpack
-from foldproof.ledger.store import Store
+from foldproof.ledger.store import Store, seal
 from foldproof.request import identity
 from foldproof.wires.base import Answer, Holds, Part, Usage
 
@@ -75,7 +74,7 @@ def save(
         "INSERT INTO replies (step, asked, at, model, new_key, ttl, input, read, written, output, born, scale,"
         " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, born, scale, *(echo or (None, None))),
-        zstd.compress(dump([record.messages, pack(record.answers)])) if record else None,
+        seal(dump([record.messages, pack(record.answers)])) if record else None,
     )
 
 
@@ -86,9 +85,12 @@ def heard_after(store: Store, key: int) -> list[Heard]:
         " WHERE key = ? AND gist IS NOT NULL ORDER BY replies.id DESC",
         key,
     )
-    return [Heard(*row[:4], Echo(*row[4:6]), _record(row[6]) if row[6] else None) for row in rows]
+    return [
+        Heard(step, born, scale, reported, Echo(voucher, gist), _record(store.unseal(record)) if record else None)
+        for step, born, scale, reported, voucher, gist, record in rows
+    ]
 
 
-def _record(packed: bytes) -> Record:
-    messages, answers = json.loads(zstd.decompress(packed))
+def _record(data: bytes) -> Record:
+    messages, answers = json.loads(data)
     return Record(messages, unpack(answers))

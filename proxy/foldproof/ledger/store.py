@@ -14,6 +14,7 @@ from foldproof.errors import Refusal
 from foldproof.ledger.schema import MIGRATIONS
 
 LOCK_WAIT = 5.0
+SEALED: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
 
 
 def private_file(path: Path) -> int:
@@ -34,6 +35,11 @@ def claim(folder: Path) -> int:
         os.close(descriptor)
         raise Refusal(f"another foldproof is serving from {folder}; stop it, or give another --data-dir") from None
     return descriptor
+
+
+def seal(data: bytes, base: bytes | None = None) -> bytes:
+    """Compress, with a checksum: SQLite does not notice damage inside a value."""
+    return zstd.compress(data, options=SEALED, zstd_dict=None if base is None else _prefix(base))
 
 
 class Store:
@@ -72,9 +78,7 @@ class Store:
 
     def put(self, data: bytes, base: tuple[int, bytes] | None = None) -> int:
         """Store a text. Against a `base` row and its bytes, only the difference takes room."""
-        row, packed = (
-            (base[0], zstd.compress(data, 1, zstd_dict=_prefix(base[1]))) if base else (None, zstd.compress(data, 1))
-        )
+        row, packed = (base[0], seal(data, base[1])) if base else (None, seal(data))
         return self.insert("INSERT INTO texts (base, data) VALUES (?, ?)", row, packed)
 
     def get(self, row: int) -> bytes:
@@ -83,7 +87,18 @@ class Store:
             if not found:
                 raise Refusal(f"text {row} is no longer in {self.path}; its conversation was deleted", 503)
             [(base, data)] = found
-            return zstd.decompress(data, zstd_dict=_prefix(self.get(base)) if base else None)
+            if base and base >= row:
+                raise self.damaged(f"text {row} has a later text as its base")
+            return self.unseal(data, self.get(base) if base else None)
+
+    def unseal(self, packed: bytes, base: bytes | None = None) -> bytes:
+        try:
+            return zstd.decompress(packed, zstd_dict=None if base is None else _prefix(base))
+        except (zstd.ZstdError, TypeError) as error:
+            raise self.damaged(str(error)) from error
+
+    def damaged(self, sign: str) -> Refusal:
+        return Refusal(f"the store {self.path} is damaged ({sign}); restore it from a copy, or move it away", 503)
 
     def _migrate(self, migrations: Sequence[str]) -> None:
         [(version,)] = self.query("PRAGMA user_version")

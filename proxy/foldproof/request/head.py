@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 from foldproof.jsonio import dump, dumps
-from foldproof.ledger.store import Store
+from foldproof.ledger.store import Store, seal
 from foldproof.request import identity
 from foldproof.request.body import Body
 from foldproof.view import tokens
@@ -23,14 +23,17 @@ class Kits:
 
     def __init__(self, store: Store, current: Kit) -> None:
         self._store = store
-        data = dump(asdict(current))
+        data = seal(dump(asdict(current)))
         if not store.query("SELECT 1 FROM kits WHERE data = ?", data):
             store.insert("INSERT INTO kits (data) VALUES (?)", data)
         [(self.current,)] = store.query("SELECT id FROM kits WHERE data = ?", data)
         self.get = lru_cache(self._get)
 
     def _get(self, id: int) -> Kit:
-        stored = json.loads(self._store.query("SELECT data FROM kits WHERE id = ?", id)[0][0])
+        found = self._store.query("SELECT data FROM kits WHERE id = ?", id)
+        if not found:
+            raise self._store.damaged(f"kit {id} is missing")
+        stored = json.loads(self._store.unseal(found[0][0]))
         return Kit(stored["guidance"], tuple(Tool(**tool) for tool in stored["tools"]))
 
 

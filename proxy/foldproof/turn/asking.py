@@ -72,6 +72,8 @@ class Asker:
         exchange = self.exchange
         cause = failure.cause if isinstance(failure, Failed) else Broken(str(failure))
         if self._like and self.stream and (exchange.begun or cause.event):
+            if isinstance(failure, Refusal):
+                log.warning("%s", failure)
             exchange.write(self.reply.fail(cause), self._like, last=True)
         elif isinstance(failure, Refusal):
             raise failure
