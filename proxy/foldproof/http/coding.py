@@ -1,16 +1,11 @@
 """Content codings, undone in bounded pieces so that a small body cannot fill the memory."""
 
-import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 
+from foldproof.compression import zstd
 from foldproof.http.channel import PIECE
 from foldproof.http.limits import MIB
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
