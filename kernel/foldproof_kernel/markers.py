@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from foldproof_kernel.ranges import loose
+from foldproof_kernel.spec import decreases, invariant
 from foldproof_kernel.state import Limits, State
 
 MOST_MARKERS = 4
@@ -17,14 +18,18 @@ class Marker:
 def anchor(state: State, limits: Limits) -> int:
     """The end of the leading blocks, where the next fold's seam is expected, or -1. Slivers among them do not count."""
     view = state.view
-    return next(
-        (
-            i
-            for i in reversed(range(len(view) - 1))
-            if (view[i].tier > 0 or view[i].pinned) and view[i + 1].opens and loose(state, view[:i]) < limits.gain
-        ),
-        -1,
-    )
+    found = -1
+    passed = 0
+    i = 0
+    while i < len(view) - 1 and passed < limits.gain:
+        invariant(lambda: i >= 0)
+        decreases(lambda: len(view) - i)
+        if (view[i].tier > 0 or view[i].pinned) and view[i + 1].opens:
+            found = i
+        if loose(state, view[i]):
+            passed = passed + view[i].tokens
+        i = i + 1
+    return found
 
 
 def place(wanted: tuple[Marker, ...], fixed: int, fixed_ttl: int, at: int) -> tuple[Marker, ...]:

@@ -6,6 +6,8 @@ CLOSE, within LONGEST code points in all. It becomes REPLACEMENT, because deleti
 
 from dataclasses import dataclass
 
+from foldproof_kernel.spec import decreases, invariant
+
 OPEN = 0x27E6  # ⟦
 CLOSE = 0x27E7  # ⟧
 REPLACEMENT = 0xB7  # ·
@@ -43,6 +45,8 @@ def feed(held: tuple[int, ...], chunk: tuple[int, ...]) -> Filtered:
     current = Filtered((), held)
     i = 0
     while i < len(chunk):
+        invariant(lambda: 0 <= i <= len(chunk))
+        decreases(lambda: len(chunk) - i)
         moved = step(current.held, chunk[i])
         current = Filtered(current.out + moved.out, moved.held)
         i = i + 1
