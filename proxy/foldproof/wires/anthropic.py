@@ -6,7 +6,7 @@ from typing import Any
 
 from foldproof.jsonio import Json, dump, dumps
 from foldproof.wires import content
-from foldproof.wires.anthropic_reply import AnthropicStream, AnthropicWhole, error_body
+from foldproof.wires.anthropic_reply import AnthropicStream, AnthropicWhole, error_body, tool_name
 from foldproof.wires.base import Answer, Call, Envelope, Holds, Kit, Part, Prose, Purpose, Reply, Role, Wire
 from foldproof.wires.content import as_blocks
 
@@ -117,7 +117,7 @@ class Anthropic(Wire):
             if kind == "tool_result":
                 parts += content.result_parts(block.get("content"), block["tool_use_id"])
             elif kind == "tool_use":
-                parts.append(Part(Holds.CALL, dumps(block.get("input", {})), block["id"], block["name"]))
+                parts.append(Part(Holds.CALL, dumps(block.get("input", {})), block["id"], tool_name(block)))
             elif kind in THINKING:
                 parts.append(Part(Holds.THINKING, block.get("thinking") or ""))
             else:

@@ -30,7 +30,7 @@ def _usage(usage: Json) -> Usage:
 
 
 def _is_hidden(block: Json, hidden: frozenset[str]) -> bool:
-    return block["type"] == "tool_use" and block["name"] in hidden and not block.get("toolset_name")
+    return block["type"] == "tool_use" and tool_name(block) in hidden
 
 
 def _round(blocks: list[Json], written: dict[str, str], stop: str | None, usage: Json, hidden: frozenset[str]) -> Round:
@@ -38,11 +38,11 @@ def _round(blocks: list[Json], written: dict[str, str], stop: str | None, usage:
     runs = stop in RUNS_TOOLS
     kept = [b for b in blocks if (b["type"] != "text" or b["text"].strip()) and (runs or not _is_hidden(b, hidden))]
     uses = [block for block in kept if runs and block["type"] == "tool_use"]
-    calls = tuple(Call(b["id"], _name(b), written.get(b["id"]) or dumps(b["input"]), i) for i, b in enumerate(uses))
+    calls = tuple(Call(b["id"], tool_name(b), written.get(b["id"]) or dumps(b["input"]), i) for i, b in enumerate(uses))
     return Round(({"role": "assistant", "content": kept},) if kept else (), calls, _usage(usage))
 
 
-def _name(block: Json) -> str:
+def tool_name(block: Json) -> str:
     return f"{block['toolset_name']}.{block['name']}" if block.get("toolset_name") else str(block["name"])
 
 

@@ -60,6 +60,12 @@ def _response_text(result: Json) -> str:
     return dumps(response) if key is None else str(response[key])
 
 
+def _tagged(response: Json, tag: str) -> Json:
+    if (key := _sole_text(response)) is not None:
+        return {key: content.led_by(response[key], tag)}
+    return {"ref": tag, **({"output": response} if "ref" in response else response)}
+
+
 def _media(part: Json) -> Part | None:
     if inline := get(part, "inlineData"):
         return Part(Holds.MEDIA, "", name=get(inline, "mimeType") or "", data=inline["data"])
@@ -169,9 +175,7 @@ class Gemini(Wire):
         for at, part in enumerate(parts):
             key = spelling(part, "functionResponse")
             if result := part.get(key):
-                response = result.get("response") or {}
-                sole = _sole_text(response)
-                led = {"ref": tag, **response} if sole is None else {sole: content.led_by(response[sole], tag)}
+                led = _tagged(result.get("response") or {}, tag)
                 return {**message, "parts": [*parts[:at], {**part, key: {**result, "response": led}}, *parts[at + 1 :]]}
         return {**message, "parts": [{"text": tag}, *parts]}
 

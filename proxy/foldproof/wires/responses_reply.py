@@ -261,12 +261,13 @@ class ResponsesStream(Stream):
         return self._drain()
 
     def error_event(self, error: Broken) -> bytes:
+        """A flat `error` event is not enough: Codex reads `response.error`, and the Python SDK raises on `error`."""
         own = sse.payload_of(error.event)
-        if own.get("type") == "response.failed":
-            own["response"] = _final(own["response"], self._first, self._output, [{}])
-        elif not own.get("type"):
-            # The Python SDK raises on `error`, and Codex reads `response.error`.
-            fault = own.get("error") or {"code": "server_error", "message": str(error)}
-            response = {**self._first, "status": "failed", "error": fault, "output": self._output}
-            own = {"type": "response.failed", "response": response, "error": fault}
-        return sse.named({**own, "sequence_number": self._sequence or 0})
+        if own.get("type") == "error":
+            self._emit(own, error.event)
+        response = own.get("response") or self._first
+        flat = {"code": own.get("code") or "server_error", "message": own.get("message") or str(error)}
+        fault = response.get("error") or own.get("error") or flat
+        response = _final(response, self._first, self._output, [{}]) | {"status": "failed", "error": fault}
+        self._emit({"type": "response.failed", "response": response, "error": fault}, None)
+        return self._drain()
