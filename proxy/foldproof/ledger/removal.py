@@ -23,7 +23,6 @@ def family(store: Store, conversation: int) -> list[int]:
 
 def remove(store: Store, conversation: int) -> Removed:
     """Delete the steps that no other conversation passes through, and overwrite their bytes."""
-    store.query("PRAGMA secure_delete = ON")
     with store.transaction():
         steps = {
             id: rest for id, *rest in store.query("SELECT id, parent, conversation, first_text, last_text FROM steps")

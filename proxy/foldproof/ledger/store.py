@@ -108,6 +108,7 @@ class Store:
             )
         self.query("PRAGMA journal_mode = WAL")
         self.query("PRAGMA synchronous = NORMAL")
+        self.query("PRAGMA secure_delete = ON")  # always, or moved rows would leave copies that outlive a deletion
         for number, script in enumerate(migrations[version:], version + 1):
             with self._guarded():
                 self.db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")

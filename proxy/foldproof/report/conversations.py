@@ -9,8 +9,11 @@ from pathlib import Path
 from foldproof import stats
 from foldproof.errors import Refusal
 from foldproof.jsonio import Json
+from foldproof.ledger import removal
 from foldproof.ledger.branch import Branch
 from foldproof.ledger.ledger import LEDGER_FILE, Ledger
+from foldproof.recall import index
+from foldproof.tools import exports
 
 
 @contextmanager
@@ -48,3 +51,18 @@ def overview(ledger: Ledger, titles: bool) -> Json:
         for id, parent, wire, label, title, at in rows
     ]
     return {"total": asdict(stats.summarise(calls)), "conversations": listed}
+
+
+def latest(ledger: Ledger) -> int:
+    found = ledger.store.query("SELECT id FROM conversations ORDER BY tip DESC LIMIT 1")
+    if not found:
+        raise Refusal(f"there are no conversations in {ledger.folder}")
+    return int(found[0][0])
+
+
+def delete(ledger: Ledger, conversation: int) -> int | None:
+    """From the ledger, the search index and the exports. Gives a conversation that keeps its beginning, if one does."""
+    removed = removal.remove(ledger.store, conversation)
+    index.forget(ledger.folder, removed.texts)
+    exports.forget(ledger.folder, conversation)
+    return removed.heir

@@ -14,10 +14,9 @@ from foldproof.jsonio import Json
 from foldproof.ledger.branch import Branch
 from foldproof.report import conversations
 from foldproof.view import refs
+from foldproof.view.originals import Originals, Place
 from foldproof.wires import WIRES
-from foldproof_kernel.state import ASSISTANT, NOTICE, REMINDER, RESULT, USER
 
-KIND_NAMES = {USER: "user", REMINDER: "system", ASSISTANT: "assistant", RESULT: "tool result", NOTICE: "notice"}
 MOST_POINTS = 1200
 
 
@@ -60,11 +59,8 @@ def text(visit: Visit) -> Page:
     ledger, branch, id = visit.pipeline.services.ledger, _branch(visit), _number(visit, "slot")
     if not id or not -len(branch.blocks) <= id <= len(branch.rows):
         raise Refusal("this conversation has no such message or block", 404)
-    if id < 0:
-        words = ledger.words(branch.blocks[-id - 1])
-        return json_page({"kind": words.topic or words.purpose, "text": words.summary})
-    entry = ledger.entry(branch, id - 1)
-    return json_page({"kind": KIND_NAMES[entry.kind], "text": entry.text(WIRES[branch.wire])})
+    original = Originals(ledger, branch, WIRES[branch.wire]).read(Place(id))
+    return json_page({"kind": original.label, "text": original.text})
 
 
 def _points(calls: list[stats.Call]) -> list[Json]:
