@@ -2,13 +2,19 @@
 
 from dataclasses import dataclass
 
-from foldproof_kernel.state import Limits
+from foldproof_kernel.state import Limits, State, total
 
 ADVISOR_SHARE = 40  # percent of the window
 ADVISOR_STEPS = 8
 CONFIRM_ABOVE = 8_000
 LARGEST_PAGE = 8_000
 SMALLEST_PAGE = 400
+RECALL_TOKENS = 1_000
+RARE = 100  # the weight of a search term that one passage holds; a commoner term weighs less
+LEAST_SCORE = 80
+ASKED_SHARE = 35  # percent
+MOST_ASKED = 600  # a long message may ask about one thing among many
+COMPANION_SHARE = 40  # percent of the best passage's score
 PAGE_SHARE = 8  # a page or a hint takes at most one part in this many of the room for the view
 
 
@@ -35,3 +41,20 @@ def may_delete(tokens: int, confirmed: bool) -> bool:
 def page_size(limits: Limits, size: int) -> int:
     """The most tokens that one read may bring into a view of this size. A full view still gets a small page."""
     return min(max((limits.high - size) // 2, SMALLEST_PAGE), min(limits.high // PAGE_SHARE, LARGEST_PAGE))
+
+
+def recall_budget(state: State, limits: Limits, allowed: bool) -> int:
+    """The tokens that a hint may take, or 0 for no hint. It never takes the view past the valve's mark."""
+    if not allowed or state.waiting > 0 or state.blocks == 0:
+        return 0
+    return max(min(min(limits.high - total(state.view), limits.high // PAGE_SHARE), RECALL_TOKENS), 0)
+
+
+def worth_recalling(score: int, asked: int) -> bool:
+    """The best passage scores enough in itself, and enough of `asked`, the weight of all the message's terms."""
+    return score >= LEAST_SCORE and score * 100 >= min(asked, MOST_ASKED) * ASKED_SHARE
+
+
+def joins_hint(score: int, best: int, size: int, left: int) -> bool:
+    """Whether a passage goes with the best one, when `left` tokens of the budget remain."""
+    return size <= left and score * 100 >= best * COMPANION_SHARE

@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 from foldproof import tools
 from foldproof.exchange import Exchange
 from foldproof.jsonio import dump
+from foldproof.recall.hint import offer_recall
 from foldproof.request.bodies import Bodies
 from foldproof.request.body import NoHistory
 from foldproof.request.head import Heads
 from foldproof.services import Services
 from foldproof.settings import Settings
+from foldproof.tools.large import offer_advice
 from foldproof.turn import arrival, outbound
 from foldproof.turn.binding import bind
 from foldproof.turn.rounds import Conversing
@@ -71,6 +73,8 @@ class Pipeline:
         if arrival.take_in(session, body, bound):
             newest = map(body.message, reversed(range(len(body))[-2:]))
             can_follow = not session.continuation and wire.can_follow(*newest)
+            offer_recall(session, can_follow)
+            offer_advice(session, can_follow)
             arrival.offer_nudge(session, can_follow)
         session.commit()
         wanted = outbound.wanted_markers(session, body)

@@ -3,10 +3,10 @@
 import os
 from contextlib import ExitStack
 
-from foldproof.ledger.branch import Branch
 from foldproof.ledger.ledger import Ledger
 from foldproof.ledger.store import claim
 from foldproof.models import Models
+from foldproof.recall.index import Index
 from foldproof.request.head import Kits
 from foldproof.settings import Settings
 from foldproof.wires.base import Kit
@@ -21,10 +21,9 @@ class Services:
             opened.callback(self.ledger.store.close)
             self.kits = Kits(self.ledger.store, kit)
             self.models = Models(self.ledger.store, settings.window)
+            self.index = Index(self.ledger)
+            opened.callback(self.index.close)
             self._opened = opened.pop_all()
-
-    def after_fold(self, branch: Branch) -> None:
-        """A step with new blocks has been committed."""
 
     def close(self) -> None:
         self._opened.close()

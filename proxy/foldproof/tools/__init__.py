@@ -14,6 +14,7 @@ from foldproof.tools.exports import context_exports
 from foldproof.tools.large import context_large_blocks
 from foldproof.tools.relief import context_delete, context_export
 from foldproof.tools.result import Refused, Result
+from foldproof.tools.search import search_context
 from foldproof.tools.status import acp_status
 from foldproof.turn.session import Session
 from foldproof.wires.base import Kit, Tool
@@ -25,6 +26,7 @@ _HANDLERS: dict[str, Callable[[Session, Arguments], Result]] = {
     for handler in (
         compress,
         decompress,
+        search_context,
         acp_status,
         context_large_blocks,
         context_export,

@@ -121,7 +121,7 @@ class Session:
             before, branch = self.branch, self.draft.commit(self.label)
             self.draft = Draft(self.services.ledger, branch, self.head, self.outfit)
             if len(branch.blocks) > len(before.blocks):
-                self.services.after_fold(branch)
+                self.services.index.later(self.originals)
 
     def range_list(self, spans: Sequence[Span]) -> str:
         view = self.state.view
