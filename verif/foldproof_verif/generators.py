@@ -1,5 +1,6 @@
 """The built-in functions of the subset, and the generators that they consume."""
 
+import builtins
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -39,6 +40,11 @@ def _generator(node: cst.BaseExpression) -> cst.GeneratorExp:
     if not isinstance(node, cst.GeneratorExp):
         raise MismatchError("this takes a generator, as in `f(x) for x in items`")
     return node
+
+
+def _targets(clause: cst.CompFor) -> list[str]:
+    parts = [item.value for item in clause.target.elements] if isinstance(clause.target, cst.Tuple) else [clause.target]
+    return [part.value for part in parts if isinstance(part, cst.Name)]
 
 
 class Builtins(Expressions):
@@ -134,6 +140,10 @@ class Builtins(Expressions):
     def _reduce(self, name: str, element: cst.BaseExpression, clause: cst.CompFor, scope: Scope) -> Term:
         iteration, mark, passes, inner = self._enter(clause, scope)
         if clause.inner_for_in:
+            # In Python a later target is local to the whole generator, so it would change what earlier clauses see.
+            for name in _targets(clause.inner_for_in):
+                if name in inner.names or name in scope.module.names or name in vars(builtins):
+                    raise MismatchError(f"`{name}` is already in use; give this `for` a name of its own")
             body = self._reduce(name, element, clause.inner_for_in, inner)
         else:
             body = self.integer(element, inner) if name == "sum" else self.boolean(element, inner)

@@ -6,6 +6,8 @@ executor, which runs every function.
 
 from collections.abc import Collection
 from functools import lru_cache
+from io import BytesIO
+from tokenize import detect_encoding
 
 import libcst as cst
 from libcst import matchers as m
@@ -96,12 +98,18 @@ class _Syntax(cst.CSTVisitor):
 
     def visit_Module(self, node: cst.Module) -> None:
         seen: set[str] = set()
+        encoding = detect_encoding(BytesIO(node.code.encode()).readline)[0]
+        self._require(encoding.startswith("utf-8"), node, "source is read as UTF-8; remove the `coding` comment")
         for item in statements(node):
             runs = isinstance(item, cst.If | cst.While | cst.AugAssign | cst.Assert | cst.Expr)
             self._require(not runs or m.matches(item, _DOCSTRING), item, "a module only defines; move this into a def")
             for name in _defined_names(item):
                 self._require(name not in seen, item, f"`{name}` is defined twice; give this one another name")
                 seen.add(name)
+
+    def visit_Name(self, node: cst.Name) -> None:
+        plain = node.value.isascii() and not node.value.startswith("__")
+        self._require(plain, node, "Python rewrites such names; use ASCII, and at most one leading underscore")
 
     def visit_FunctionDef(self, node: cst.FunctionDef) -> None:
         self._require(not node.decorators, node, "decorators are outside the subset; write a plain function")

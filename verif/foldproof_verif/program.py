@@ -64,6 +64,8 @@ class Program:
     def resolve(self, module: Module, node: cst.Name) -> Definition | str:
         """What a global name refers to: a definition, or the name of something built in."""
         found = module.names.get(node.value)
+        if found and node.value in _PYTHON:
+            raise module.refusal(node, f"`{node.value}` hides a built-in; give it another name")
         if isinstance(found, Import):
             if found.module in BUILT_IN:
                 return found.name

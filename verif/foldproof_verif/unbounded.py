@@ -33,7 +33,7 @@ class Unbounded(Encoding):
         parameters = [t.var(f"p{number}") for number in range(len(outer))]
         rename = t.substitution({variable: _INDEX, **dict(zip(outer, parameters, strict=True))})
         canonical = [rename(term) for term in given]
-        name = self._names.setdefault((kind, *canonical), f"{kind}!{len(self._names)}")
+        name = self._names.setdefault((kind, *canonical), f"{kind}@{len(self._names)}")
         if name not in self._axioms:
             self._axioms[name] = axioms(lambda *args: t.app(name, sort, (*parameters, *args)), parameters, canonical)
         return lambda *args: t.app(name, sort, (*outer, *args))
