@@ -11,7 +11,8 @@ WINDOWS = (
     (r"claude-(?:opus-4[-.][6-9](?!\d)|sonnet-4[-.]6|(?:opus|sonnet|fable|mythos)-[5-9])", 1_000_000),
     (r"claude", 200_000),
     (r"gpt-4\.1", 1_000_000),
-    (r"gpt-[5-9]", 272_000),
+    (r"gpt-(?:5\.[6-9]|[6-9])", 922_000),
+    (r"gpt-5", 272_000),
     (r"\bo[134]\b", 200_000),
     (r"gemini", 1_048_576),
 )
@@ -20,14 +21,17 @@ BINDING = re.compile(r"claude-(?:(?:fable|mythos)-5[-.][1-9]|(?:opus|sonnet|haik
 UNBOUND_THINKING = "The block is bound to a different conversation"
 _OVERFLOW = re.compile(
     r"prompt is too long|context[_ ]length[_ ]exceeded|maximum context length|exceeds? the context window"
-    r"|exceeds the maximum number of tokens|exceed_context_size|exceeded model token limit|request_too_large",
+    r"|exceeds the maximum number of tokens|exceed_context_size|exceeded model token limit|request_too_large"
+    r"|exceed context limit|exceeds the available context size|tokens exceed the configured limit"
+    r'|"code": ?"?1261\b',
     re.IGNORECASE,
 )
+_COUNT = r"(\d{3,9})(?!\d)"
 _LIMIT = re.compile(
-    r"tokens > (\d+) maximum|maximum context length is (\d+)|tokens allowed \(?(\d+)"
-    r"|\"n_ctx\": ?(\d+)|token limit: ?(\d+)"
+    r'(?:tokens > |\+ \d{1,9} > |maximum context length is |tokens allowed \(?|"n_ctx": ?|token limit: ?'
+    rf"|configured limit of ){_COUNT}"
 )
-_USED = re.compile(r"too long: (\d+) tokens|resulted in (\d+) tokens|token count \((\d+)\)|\"n_prompt_tokens\": ?(\d+)")
+_USED = re.compile(rf'(?:too long: |resulted in |token count \(|"n_prompt_tokens": ?|exceed context limit: ){_COUNT}')
 
 
 class Model(NamedTuple):
@@ -47,7 +51,7 @@ def overflow(error: str) -> Overflow | None:
     error = error.replace("\\u003e", ">")
     if not _OVERFLOW.search(error):
         return None
-    used, limit = (int(m[m.lastindex or 0]) if (m := pattern.search(error)) else 0 for pattern in (_USED, _LIMIT))
+    used, limit = (int(m[1]) if (m := pattern.search(error)) else 0 for pattern in (_USED, _LIMIT))
     return Overflow(used, limit)
 
 
@@ -66,7 +70,7 @@ class Models:
             return Model(self._window, "settings", binding)
         if stated:
             return Model(stated, "the provider's error", binding)
-        listed = next((window for pattern, window in WINDOWS if re.search(pattern, name)), 0)
+        listed = next((window for pattern, window in WINDOWS if re.search(pattern, name, re.IGNORECASE)), 0)
         return Model(listed or FALLBACK_WINDOW, "the table of models" if listed else "the default", binding)
 
     def learn(self, origin: str, name: str, window: int = 0, binding: bool = False) -> None:

@@ -8,6 +8,7 @@ from foldproof.ledger.ledger import Words
 from foldproof.prompts import note
 from foldproof.request.head import Head, Outfit
 from foldproof.view import refs, tokens
+from foldproof.view.quoting import one_line
 from foldproof.wires.base import Holds, Role
 from foldproof_kernel.state import CLIPPED, RESULT, SPENT, SUMMARY, USER, Slot
 
@@ -69,6 +70,6 @@ def block_text(slot: Slot, words: Words, names: Mapping[str, str]) -> str:
     left_out = len(missing) - len(shown)
     return (
         text
-        + (note("media", media=" ".join(shown)) if shown else "")
+        + (note("media", media=one_line(" ".join(shown))) if shown else "")
         + (note("more_media", count=left_out) if left_out else "")
     )

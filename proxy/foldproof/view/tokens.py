@@ -1,12 +1,16 @@
 """Token estimates. Reported usage corrects them, so they need only be in proportion."""
 
+import math
 from collections.abc import Iterable
 
+from foldproof.view import pixels
 from foldproof.wires.base import Holds, Part
 
 PER_MESSAGE = 4
 PER_CALL = 16
-PER_MEDIA = 1_600
+PER_MEDIA = 1_600  # where the size is not known: a link, a document or a sound
+# Claude's rule for its newer models, which bill the most for an image: one token a patch, after shrinking to fit.
+PATCH, LONGEST_SIDE, MOST_PATCHES = 28, 2_576, 4_784
 
 
 def estimate(text: str) -> int:
@@ -16,9 +20,14 @@ def estimate(text: str) -> int:
     return (3 * len(text.encode(errors="surrogatepass")) - len(text) + 7) // 8
 
 
+def of_image(width: int, height: int) -> int:
+    shrink = max(width, height, LONGEST_SIDE) / LONGEST_SIDE
+    return PER_CALL + min(math.ceil(width / shrink / PATCH) * math.ceil(height / shrink / PATCH), MOST_PATCHES)
+
+
 def of_part(part: Part) -> int:
     if part.holds is Holds.MEDIA:
-        return PER_MEDIA
+        return of_image(*sides) if (sides := pixels.size(part.data)) else PER_MEDIA
     return estimate(part.text) + (1 if part.holds is Holds.TEXT else PER_CALL)
 
 
