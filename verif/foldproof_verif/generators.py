@@ -141,9 +141,9 @@ class Builtins(Expressions):
         iteration, mark, passes, inner = self._enter(clause, scope)
         if clause.inner_for_in:
             # In Python a later target is local to the whole generator, so it would change what earlier clauses see.
-            for name in _targets(clause.inner_for_in):
-                if name in inner.names or name in scope.module.names or name in vars(builtins):
-                    raise MismatchError(f"`{name}` is already in use; give this `for` a name of its own")
+            for target in _targets(clause.inner_for_in):
+                if target in inner.names or target in scope.module.names or target in vars(builtins):
+                    raise MismatchError(f"`{target}` is already in use; give this `for` a name of its own")
             body = self._reduce(name, element, clause.inner_for_in, inner)
         else:
             body = self.integer(element, inner) if name == "sum" else self.boolean(element, inner)
