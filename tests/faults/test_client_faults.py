@@ -112,13 +112,13 @@ def test_a_signal_in_mid_stream_stops_cleanly_and_loses_nothing(serve, provider,
     agent = Agent("anthropic", base_url(process, provider))
     agent.ask("first")
     provider.script(Gate(Reply("Some words, and many more after them. " * 5)))
-    agent.on_event = lambda event: "Some" in str(event) and process.send_signal(number)
+    signals = [number]
+    agent.on_event = lambda event: "Some" in str(event) and signals and process.send_signal(signals.pop())
     with pytest.raises(BrokenReply):
         agent.ask("second")
     status, output = process.ended()
     assert (status, "Traceback" in output, "internal error" in output) == (0, False, False)
     assert not (data_dir / "ledger.db-wal").exists()
-    agent.on_event = lambda event: None
     assert serve("--port", process.port).url == process.url
     assert agent.retry().text == "Done."
     assert provider.served[-1].raw == provider.served[-2].raw

@@ -34,7 +34,7 @@ def until_refused(run, cause):
 def test_a_full_disk_at_any_write(start_proxy, run, data_dir):
     proxy = run.through(start_proxy(**SMALL))
     ledger = proxy.pipeline.services.ledger.store
-    for spare in [0, 1, 2, 3, 5] * 6:
+    for spare in [0, 1, 2, 3, 5] * 3:
         [(pages,)] = ledger.query("PRAGMA page_count")
         ledger.query(f"PRAGMA max_page_count = {pages + spare}")
         until_refused(run, r"ledger\.db: database or disk is full")

@@ -5,7 +5,10 @@ from pathlib import Path
 
 from foldproof.config import FIELDS
 from foldproof.http.limits import HEAD_BYTES, MIB, Limits
+from foldproof.http.upstream import STALE_SECONDS
+from foldproof.request.bodies import MOST_BYTES
 from foldproof.request.scan import MAX_DEPTH
+from foldproof.turn.asking import RETRIES
 
 PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
 TEXT = """\
@@ -59,13 +62,32 @@ Model requests may be chunked, and encoded with gzip, deflate or zstd. Other req
 {limits}
 | {head} KiB | The headers of a request. More gets 431. |
 | {depth} levels | Nesting in a model request's JSON. More gets 400. |
+| {kept} MiB | The latest bodies of live conversations, kept to compare with the next. The oldest is dropped. |
+
+## When something fails
+
+| Fault | What happens |
+|---|---|
+| The provider answers with an error | The client gets it unchanged. In a hidden round, which the client cannot retry, \
+a passing fault is first retried up to {retries} times. |
+| The provider resets or stalls | 502, or the wire's error event if the stream has begun. A reset within \
+{stale:g} s on a reused connection, before any response, is taken for a stale connection, \
+and the request is sent once more. |
+| The client leaves | The call to the provider is cancelled. |
+| Ctrl-C or SIGTERM | Open responses are cut, so that clients retry them, and the store is closed. |
+| `kill -9` | Nothing that was sent or confirmed is lost. A power cut can lose the newest steps, \
+but leaves the store sound. |
+| The store is full, locked or damaged | 503, naming the file and the cause. The request is not sent on. \
+Stored text and state carry checksums; damage to an index can \
+instead make a conversation continue from an earlier step. |
+| The store is newer, another proxy has the data folder, or the port is in use | `foldproof serve` says so and exits. |
 """
 
 
 def setting_row(field):
     about, default, span = field.metadata, field.default, ""
     if field.type is int:
-        default, span = f"{default:,}", f"{about['least']:,} to {about['most']:,}"
+        default, span = str(default), f"{about['least']} to {about['most']}"
     elif field.type is Path:
         default = "see below"
     else:
@@ -80,7 +102,8 @@ def limit_row(field):
 
 def page():
     settings, limits = "\n".join(map(setting_row, FIELDS.values())), "\n".join(map(limit_row, fields(Limits)))
-    return TEXT.format(settings=settings, limits=limits, head=HEAD_BYTES >> 10, depth=MAX_DEPTH)
+    sizes = {"head": HEAD_BYTES >> 10, "depth": MAX_DEPTH, "kept": MOST_BYTES // MIB}
+    return TEXT.format(settings=settings, limits=limits, retries=RETRIES, stale=STALE_SECONDS, **sizes)
 
 
 def test_the_page_is_current():

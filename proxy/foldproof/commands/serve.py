@@ -15,8 +15,13 @@ def main(argv: list[str]) -> int:
     settings = load(parser.parse_args(argv))
     logging.basicConfig(format="%(asctime)s foldproof: %(message)s", datefmt="%H:%M:%S", level=logging.INFO)
     proxy = Proxy(settings)
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # a second one does not wait
+        proxy.stop()
+
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: proxy.stop())
+        signal.signal(number, stop)
     print(
         f"foldproof is listening on {proxy.url}\n"
         f"Base URL: {proxy.url}/bili/ and then the provider's URL, as in\n"

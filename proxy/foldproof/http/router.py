@@ -49,8 +49,8 @@ class Router:
             check_caller(request.headers)
             if request.path.startswith(ADMIN):
                 return self._admin(request, claim)
-            check_not_browsing(request.headers)
             origin, target = split_upstream(request.path)
+            check_not_browsing(request.headers)
             if "websocket" in request.head.tokens("upgrade"):
                 return request.respond(426, JSON, plain_error(426, "foldproof: use HTTP in place of a WebSocket"))
             if request.method == "POST" and HOP not in request.headers:
@@ -71,7 +71,8 @@ class Router:
             status, text = 500, f"internal error ({type(error).__name__}); the proxy's log says where"
         finally:
             claim.release()
-        log.log(logging.INFO if status == 404 else logging.WARNING, "%s (%d)", text, status)
+        if (request.method, status) != ("GET", 404):  # browsers ask for icons
+            log.warning("%s (%d)", text, status)
         if not request.begun:
             request.respond(status, JSON, (found[0].error if found else plain_error)(status, f"foldproof: {text}"))
         return None

@@ -71,7 +71,8 @@ class Proxy:
 
     def stop(self) -> None:
         """Make `serve_forever` return. Safe in a signal handler."""
-        self._rope.close()
+        with suppress(OSError):  # it has stopped already
+            self._rope.shutdown(socket.SHUT_WR)
 
     def serve_forever(self) -> None:
         sweeper = threading.Thread(target=self._sweep, daemon=True)
