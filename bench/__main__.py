@@ -11,7 +11,7 @@ from bench.stage import Served, conversation
 from foldproof.sim import WIRES
 
 LINE = "| {:<9} | {:<9} | {:>8} | {:<20} | {:>7} | {:>8} | {:>7} | {:>6} |"
-LARGE_STRIDE = 2000
+LARGE_STRIDE = 2_000
 
 
 def show(proxy: str, wire: str, messages: int, rows: Iterable[scenes.Row]) -> None:
@@ -56,8 +56,8 @@ def growth(folder: Path, args: argparse.Namespace) -> list[str]:
             peak, body = served.peak_megabytes(), len(talk.agent.body())
             show("foldproof", "anthropic", messages, scenes.restarted(talk, served))
             notes.append(
-                f"{messages:,} messages, {body / 1e6:.0f} MB: peak memory {peak:.0f} MB ({peak * 1e6 / body:.1f} bodies),"
-                f" data folder {served.stored_bytes() / body:.2f} bodies"
+                f"{messages:,} messages, {body / 1e6:.0f} MB: peak memory {peak:.0f} MB"
+                f" ({peak * 1e6 / body:.1f} bodies), data folder {served.stored_bytes() / body:.2f} bodies"
             )
     return notes
 

@@ -96,6 +96,15 @@ def test_a_revision_is_sent_if_visible_and_breaks_nothing_if_folded(rig, wire):
     assert "Begin." in rig.provider.last.request.text
 
 
+def test_claude_codes_attribution_line_is_no_edit(rig):
+    agent = rig.agent()
+    for turn in range(3):
+        agent.extra = {"system": [{"type": "text", "text": f"x-anthropic-billing-header: cch={turn};"}]}
+        rig.work.run(agent)
+        assert rig.provider.last.body["system"][0] == agent.extra["system"][0]
+    assert rig.newest().state.edits == 0
+
+
 def test_a_changed_system_prompt_keeps_folds_where_calls_are_only_numbered(rig):
     agent = rig.agent("chat", execute=lambda _: "output " * 1000)
     rig.provider.model.otherwise = lambda _: Reply(

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from foldproof.jsonio import Json
 from foldproof_kernel.nudge import Pace, initial_pace
+from foldproof_kernel.scale import UNIT_SCALE
 from foldproof_kernel.state import Slot, State, initial
-
-UNIT_SCALE = 1000
 
 # The stored order of each record's fields, which is part of the store's format.
 SLOT = ("id", "version", "lo", "hi", "tier", "tokens", "thinking", "kind", "form", "unit", "opens", "pinned")

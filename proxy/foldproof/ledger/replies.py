@@ -10,23 +10,14 @@ from foldproof.ledger.entry import pack, unpack
 from foldproof.ledger.store import Store, seal
 from foldproof.request import identity
 from foldproof.wires.base import Answer, Holds, Part, Usage
+from foldproof_kernel.recognise import Echo
 
 
-class Echo(NamedTuple):
-    """What survives a client's handling of a reply. Clients trim and merge text, and rewrite arguments."""
-
-    voucher: int
-    gist: int
-
-    @classmethod
-    def of(cls, parts: Sequence[Part]) -> "Echo":
-        calls = [part for part in parts if part.holds is Holds.CALL]
-        text = "".join("".join(part.text.split()) for part in parts if part.holds is Holds.TEXT)
-        gist = identity.fingerprint([text, [[call.name, _arguments(call.text)] for call in calls]])
-        return cls(identity.voucher(call.id for call in calls), gist)
-
-    def matches(self, other: "Echo") -> bool:
-        return self.voucher == other.voucher if self.voucher and other.voucher else self.gist == other.gist
+def echo_of(parts: Sequence[Part]) -> Echo:
+    calls = [part for part in parts if part.holds is Holds.CALL]
+    text = "".join("".join(part.text.split()) for part in parts if part.holds is Holds.TEXT)
+    gist = identity.fingerprint([text, [[call.name, _arguments(call.text)] for call in calls]])
+    return Echo(identity.voucher(call.id for call in calls), gist)
 
 
 def _arguments(text: str) -> object:
@@ -73,7 +64,17 @@ def save(
     store.insert(
         "INSERT INTO replies (step, asked, at, model, new_key, ttl, input, read, written, output, born, scale,"
         " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, born, scale, *(echo or (None, None))),
+        *(
+            step,
+            *bill[:-1],
+            usage.input,
+            usage.read,
+            usage.written,
+            usage.output,
+            born,
+            scale,
+        ),
+        *((echo.voucher, echo.gist) if echo else (None, None)),
         seal(dump([record.messages, pack(record.answers)])) if record else None,
     )
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from foldproof.ledger.branch import UNIT_SCALE
 from foldproof.prompts import note
 from foldproof.request.identity import fingerprint
 from foldproof.tools import ranges
@@ -14,6 +13,7 @@ from foldproof.turn.session import Session
 from foldproof.view import refs, tokens
 from foldproof.view.originals import LABELS
 from foldproof_kernel.gates import Advice, advises, advisor_due
+from foldproof_kernel.scale import UNIT_SCALE
 from foldproof_kernel.state import Slot, total
 
 LISTED, MOST_LISTED, ADVISED = 20, 50, 5

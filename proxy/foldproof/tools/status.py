@@ -1,13 +1,13 @@
 """`acp_status`: where the conversation stands."""
 
 from foldproof import stats
-from foldproof.ledger.branch import UNIT_SCALE
 from foldproof.prompts import note
 from foldproof.tools.arguments import Arguments
 from foldproof.tools.result import Result
 from foldproof.turn.session import Session
 from foldproof.view import refs, tokens
 from foldproof_kernel.nudge import offer
+from foldproof_kernel.scale import UNIT_SCALE
 from foldproof_kernel.state import Slot, total
 
 MOST_BLOCKS = 30

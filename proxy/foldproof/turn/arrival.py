@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from foldproof.ledger.branch import UNIT_SCALE
 from foldproof.ledger.entry import KINDS, Entry, describe
 from foldproof.ledger.replies import Heard
 from foldproof.prompts import note
@@ -12,6 +11,7 @@ from foldproof.turn.session import Session
 from foldproof.wires.base import Answer, Role
 from foldproof_kernel.nudge import nudge, replied, shrunk
 from foldproof_kernel.rewrite import revise, revise_head
+from foldproof_kernel.scale import UNIT_SCALE
 from foldproof_kernel.state import ASSISTANT, RESULT, total
 
 # A conversation joined late is taken in this many messages at a time, so that the view is never far past the window.

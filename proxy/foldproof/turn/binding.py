@@ -6,11 +6,12 @@ from typing import NamedTuple
 from foldproof.ledger import replies
 from foldproof.ledger.branch import Branch
 from foldproof.ledger.ledger import Ledger
-from foldproof.ledger.replies import Echo, Heard
+from foldproof.ledger.replies import Heard
 from foldproof.request.body import Body
 from foldproof.request.head import Head
 from foldproof.wires.base import Part, Role
 from foldproof_kernel.align import History, align
+from foldproof_kernel.recognise import Echo, may_inherit, same_reply
 
 
 class Bound(NamedTuple):
@@ -29,10 +30,12 @@ def bind(ledger: Ledger, body: Body, head: Head) -> Bound:
         heard = replies.heard_after(ledger.store, body.keys[count - 1])
         echo, length = _echo(body, count)
         # A retry or a side request may share this history; the reply that the client kept says which step was its own.
-        own = next((reply for reply in heard if length and reply.echo.matches(echo)), None)
+        own = next((reply for reply in heard if length and same_reply(reply.echo, echo)), None)
         for step in [own.step] if own else steps:
             branch = ledger.branch(step)
-            if branch.wire != body.wire.name or (not own and _may_be_a_strangers(branch, head)):
+            facts = branch.facts
+            open_to_us = may_inherit(own is not None, facts.opening, branch.state.started, facts.head == head.print)
+            if branch.wire != body.wire.name or not open_to_us:
                 continue
             if (revised := _revisions(branch, body)) is not None:
                 reply = own or next((reply for reply in heard if reply.step == step), None)
@@ -47,12 +50,7 @@ def _echo(body: Body, start: int) -> tuple[Echo, int]:
     while end < len(body) and body.wire.role(message := body.message(end)) is Role.ASSISTANT:
         parts += body.wire.parts(message)
         end += 1
-    return Echo.of(parts), end - start
-
-
-def _may_be_a_strangers(branch: Branch, head: Head) -> bool:
-    """Anyone can send the same opening, so a step that holds more than the opening is not theirs to continue."""
-    return branch.facts.opening and (branch.state.started or branch.facts.head != head.print)
+    return replies.echo_of(parts), end - start
 
 
 def _revisions(branch: Branch, body: Body) -> list[int] | None:

@@ -8,7 +8,7 @@ from foldproof.exchange import Exchange
 from foldproof.jsonio import Json
 from foldproof.ledger import replies
 from foldproof.ledger.entry import Entry
-from foldproof.ledger.replies import Bill, Echo, Record
+from foldproof.ledger.replies import Bill, Record
 from foldproof.prompts import note
 from foldproof.turn import outbound
 from foldproof.turn.asking import Asker, Failed
@@ -89,4 +89,4 @@ class Conversing:
     def _save(self, bill: Bill, born: int, record: Record | None) -> None:
         session = self.session
         step, scale = session.branch.step, session.draft.facts.scale
-        replies.save(session.services.ledger.store, step, bill, born, scale, Echo.of(self._shown), record)
+        replies.save(session.services.ledger.store, step, bill, born, scale, replies.echo_of(self._shown), record)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from foldproof.ledger.branch import UNIT_SCALE, Branch
+from foldproof.ledger.branch import Branch
 from foldproof.ledger.entry import Entry, describe
 from foldproof.ledger.ledger import Words
 from foldproof.prompts import note
@@ -19,13 +19,9 @@ from foldproof_kernel.append import append
 from foldproof_kernel.fold import ACCEPTED, Ask, Outcome, Span, compress, tier_over
 from foldproof_kernel.limits import default_policy, limits_for
 from foldproof_kernel.nudge import folded
+from foldproof_kernel.scale import UNIT_SCALE, rescaled
 from foldproof_kernel.state import BLOCK, NOTICE, SUMMARY, Limits, Slot, State, find, total
 from foldproof_kernel.turn import settle
-
-# Usage below this share of our estimate is not believed: some servers leave out cached tokens, or report a constant.
-LEAST_SCALE = UNIT_SCALE // 2
-MOST_SCALE = UNIT_SCALE * 5
-SCALE_GRAIN = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,9 +108,8 @@ class Session:
 
     def measure(self, reported: int) -> None:
         """Correct the estimates by what the provider counted in the view as it stands."""
-        scale = reported * UNIT_SCALE // (self.outfit.tokens + total(self.state.view))
-        if scale >= LEAST_SCALE:
-            self.draft.facts = self.draft.facts._replace(scale=min(scale - scale % -SCALE_GRAIN, MOST_SCALE))
+        facts, measured = self.draft.facts, reported * UNIT_SCALE // (self.outfit.tokens + total(self.state.view))
+        self.draft.facts = facts._replace(scale=rescaled(facts.scale, measured))
 
     def commit(self) -> None:
         if not self.draft.empty:

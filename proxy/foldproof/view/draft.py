@@ -99,7 +99,8 @@ class Draft:
             if slot.unit == self.state.request and slot.kind != ASSISTANT
         )
         said = next(filter(None, (user_words(entry.parts(self.head.wire)) for entry in unit)), "")
-        return "".join(filter(str.isprintable, " ".join(said[: 4 * TITLE_LENGTH].split())))[:TITLE_LENGTH]
+        line = "".join(filter(str.isprintable, " ".join(said[: 4 * TITLE_LENGTH].split())))
+        return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
     def _sent(self, start: int) -> dict[tuple[int, int], int]:
         view = self.branch.state.view

@@ -10,6 +10,7 @@ from foldproof.wires.anthropic_reply import AnthropicStream, AnthropicWhole, err
 from foldproof.wires.base import Answer, Call, Envelope, Holds, Kit, Part, Prose, Purpose, Reply, Role, Wire
 from foldproof.wires.content import as_blocks
 
+ATTRIBUTION = "x-anthropic-billing-header:"  # a system block of Claude Code's that the provider takes out
 THINKING = ("thinking", "redacted_thinking")
 SERVER_CALLS = ("server_tool_use", "mcp_tool_use")
 STATE = (
@@ -82,7 +83,7 @@ class Anthropic(Wire):
             stream=bool(fields.get("stream")),
             reserve=int(fields.get("max_tokens") or 0),
             tools=tuple(content.declared(tool, tool.get("name") or tool["type"], "input_schema") for tool in tools),
-            head=[visible, system],
+            head=[visible, [block for block in system if not block.get("text", "").startswith(ATTRIBUTION)]],
             markers=tuple(markers),
             auto_marker={"cache_control": auto} if auto else None,
             held_by_server=bool(fields.get("thread")),
