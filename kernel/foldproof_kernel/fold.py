@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from foldproof_kernel.rewrite import spend
+from foldproof_kernel.spec import decreases, invariant
 from foldproof_kernel.state import (
     BLOCK,
     POINTER,
@@ -37,6 +38,9 @@ class Span:
     hi: int
 
 
+NOTHING = Span(0, 0)
+
+
 @dataclass(frozen=True, slots=True)
 class Ask:
     """A requested fold: the ids of its first and last slots, and the size of the block offered for them."""
@@ -53,6 +57,15 @@ class Outcome:
     culprit: int  # which ask of a batch was refused
 
 
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Part of the way through an ask. `rest` is what is left of its range."""
+
+    state: State
+    reason: int
+    rest: Span
+
+
 def foldable(state: State, limits: Limits, lo: int, hi: int) -> bool:
     """The one definition: whole units, none of them protected, with the tail left over."""
     view = state.view
@@ -64,27 +77,32 @@ def foldable(state: State, limits: Limits, lo: int, hi: int) -> bool:
     )
 
 
-def project(state: State, limits: Limits, lo: int, hi: int) -> Span:
-    """Widen a range to whole units and give its first foldable piece, which is empty if there is none."""
-    view = state.view
+def widen(view: tuple[Slot, ...], lo: int, hi: int) -> Span:
+    """The smallest run of whole units that holds a range, or nothing if the range is not in the view."""
     if not 0 <= lo < hi <= len(view):
-        return Span(0, 0)
-    left = next((i for i in reversed(range(lo + 1)) if view[i].opens), 0)
-    right = next((i for i in range(hi, len(view)) if view[i].opens), len(view))
-    end = min(right, tail_start(view, limits))
-    start = next((i for i in range(left, end) if not protected(state, view[i])), end)
+        return NOTHING
+    left = next((i for i in reversed(range(lo + 1)) if view[i].opens), lo)
+    return Span(left, next((i for i in range(hi, len(view)) if view[i].opens), len(view)))
+
+
+def first_piece(state: State, limits: Limits, span: Span) -> Span:
+    """The first run of slots in the span that are neither protected nor in the tail. It is empty if there is none."""
+    view = state.view
+    end = min(span.hi, tail_start(view, limits))
+    start = next((i for i in range(max(span.lo, 0), end) if not protected(state, view[i])), end)
     return Span(start, next((i for i in range(start, end) if protected(state, view[i])), end))
 
 
-def _tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
-    if any(view[i].tier >= 2 for i in range(lo, hi)):
-        return TOP_TIER
-    return 2 if any(view[i].tier == 1 for i in range(lo, hi)) else 1
+def project(state: State, limits: Limits, lo: int, hi: int) -> Span:
+    """Widen a range to whole units and give its first foldable piece, which is empty if there is none."""
+    return first_piece(state, limits, widen(state.view, lo, hi))
 
 
 def tier_over(view: tuple[Slot, ...], lo: int, hi: int) -> int:
-    """The tier that a block over this range would have."""
-    return _tier_over(view, max(lo, 0), min(hi, len(view)))
+    """One above the highest tier in the range, up to the top."""
+    if any(slot.tier >= 2 for slot in view[lo:hi]):
+        return TOP_TIER
+    return 2 if any(slot.tier == 1 for slot in view[lo:hi]) else 1
 
 
 def fold(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int) -> Outcome:
@@ -95,7 +113,7 @@ def fold(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int)
     if not 0 <= tokens < total(view[lo:hi]):
         return Outcome(state, NO_SAVING, 0)
     id = -(state.blocks + 1)
-    block = Slot(id, 0, view[lo].lo, view[hi - 1].hi, _tier_over(view, lo, hi), tokens, 0, BLOCK, form, id, True, False)
+    block = Slot(id, 0, view[lo].lo, view[hi - 1].hi, tier_over(view, lo, hi), tokens, 0, BLOCK, form, id, True, False)
     folded = replace(
         state,
         view=view[:lo] + (block,) + view[hi:],
@@ -106,33 +124,37 @@ def fold(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int)
     return Outcome(folded, ACCEPTED, 0)
 
 
+def fold_piece(done: Progress, limits: Limits, tokens: int) -> Progress:
+    """Try the next piece: as the summary, or as a pointer once the summary is placed."""
+    piece = first_piece(done.state, limits, done.rest)
+    if piece.lo == piece.hi:
+        return replace(done, rest=NOTHING)
+    placed = done.reason == ACCEPTED
+    outcome = fold(
+        done.state, limits, piece.lo, piece.hi, limits.stub if placed else tokens, POINTER if placed else SUMMARY
+    )
+    gone = len(done.state.view) - len(outcome.state.view)
+    return Progress(outcome.state, ACCEPTED if placed else outcome.reason, Span(piece.hi - gone, done.rest.hi - gone))
+
+
 def fold_ask(state: State, limits: Limits, ask: Ask) -> Outcome:
     """Fold around protected units: the summary takes the first piece that it shrinks, and later pieces point to it."""
-    at = find(state.view, ask.first)
-    end = find(state.view, ask.last) + 1
-    if at == len(state.view) or end > len(state.view):
+    first = find(state.view, ask.first)
+    last = find(state.view, ask.last)
+    if first == len(state.view) or last == len(state.view):
         return Outcome(state, NOT_IN_VIEW, 0)
-    if at >= end:
+    if first > last:
         return Outcome(state, REVERSED, 0)
-    current = state
-    reason = PROTECTED
-    piece = project(current, limits, at, end)
-    while piece.lo < piece.hi:
-        placed = reason == ACCEPTED
-        outcome = fold(
-            current, limits, piece.lo, piece.hi, limits.stub if placed else ask.tokens, POINTER if placed else SUMMARY
-        )
-        gone = len(current.view) - len(outcome.state.view)
-        current = outcome.state
-        reason = reason if placed else outcome.reason
-        end = end - gone
-        piece = project(current, limits, piece.hi - gone, end)
-    return Outcome(current, reason, 0)
+    done = Progress(state, PROTECTED, widen(state.view, first, last + 1))
+    while done.rest.lo < done.rest.hi:
+        decreases(lambda: done.rest.hi - done.rest.lo)
+        done = fold_piece(done, limits, ask.tokens)
+    return Outcome(done.state, done.reason, 0)
 
 
 def swallows(view: tuple[Slot, ...], ask: Ask, blocks: int) -> bool:
     """The ask covers a block made after the first `blocks`, whose summary the model would then never see."""
-    return any(view[i].id < -blocks for i in range(find(view, ask.first), min(find(view, ask.last) + 1, len(view))))
+    return any(slot.id < -blocks for slot in view[find(view, ask.first) : find(view, ask.last) + 1])
 
 
 def fold_batch(state: State, limits: Limits, asks: tuple[Ask, ...]) -> Outcome:
@@ -142,6 +164,8 @@ def fold_batch(state: State, limits: Limits, asks: tuple[Ask, ...]) -> Outcome:
     current = state
     i = 0
     while i < len(asks):
+        invariant(lambda: i >= 0)
+        decreases(lambda: len(asks) - i)
         outcome = fold_ask(current, limits, asks[i])
         if outcome.reason != ACCEPTED:
             return Outcome(state, outcome.reason, i)

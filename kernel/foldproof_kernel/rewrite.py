@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from foldproof_kernel.append import oversized
+from foldproof_kernel.spec import decreases, invariant
 from foldproof_kernel.state import CLIPPED, NOTICE, SPENT, WHOLE, Limits, Message, State, covering
 
 
@@ -33,7 +34,8 @@ def revise_head(state: State) -> State:
     if len(state.view) == 0:
         return state
     first = state.view[0]
-    return rewrite(state, 0, first.tokens, first.thinking, first.form)
+    # If the first slot is a block, the rewrite does nothing, yet all thinking has lost its prefix.
+    return replace(rewrite(state, 0, first.tokens, first.thinking, first.form), edits=state.edits + 1, sound=0)
 
 
 def spend(state: State, limits: Limits, start: int) -> State:
@@ -41,6 +43,8 @@ def spend(state: State, limits: Limits, start: int) -> State:
     current = state
     i = max(start, 0)
     while i < len(current.view):
+        invariant(lambda: i >= 0)
+        decreases(lambda: len(current.view) - i)
         slot = current.view[i]
         if slot.kind == NOTICE and slot.form == WHOLE and slot.tokens > limits.receipt:
             current = rewrite(current, i, limits.receipt, 0, SPENT)
@@ -55,6 +59,8 @@ def strip(state: State, binding: bool) -> State:
     current = state
     i = 0
     while i < len(current.view):
+        invariant(lambda: i >= 0)
+        decreases(lambda: len(current.view) - i)
         slot = current.view[i]
         if slot.thinking > 0 and slot.lo >= state.sound:
             current = rewrite(current, i, slot.tokens - slot.thinking, 0, slot.form)

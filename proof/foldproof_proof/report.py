@@ -25,7 +25,7 @@ def write_junit(path: Path, suite: Suite, results: Sequence[Result], missed: Seq
 
     for result in results:
         failure = None if result.verdict == PROVED else result.verdict
-        add(suite.claims[result.name].topic, result.name, sum(result.seconds.values()), failure, result.notes)
+        add(suite.provable[result.name].topic, result.name, sum(result.seconds.values()), failure, result.notes)
     for key in missed:
         add("coverage", key, 0, "no theorem reaches it", ())
     root.attrib.update(tests=str(len(root)), failures=str(len(root.findall("*/failure"))))

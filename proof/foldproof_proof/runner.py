@@ -20,7 +20,7 @@ def suite_for(overrides: Overrides) -> Suite:
 
 def _work(overrides: Overrides, name: str, options: Options) -> Result:
     suite = suite_for(overrides)
-    return decide(suite, suite.claims[name], options)
+    return decide(suite, suite.provable[name], options)
 
 
 def run(overrides: Overrides, names: Sequence[str], options: Options, jobs: int, alone: bool) -> Iterator[Result]:
@@ -76,5 +76,5 @@ def _cycle(waiting: Mapping[str, Result]) -> list[str]:
 
 def unreached(suite: Suite, results: Sequence[Result]) -> list[str]:
     """Kernel functions of which no theorem says more than that they do not raise."""
-    reached = {key for result in results if suite.claims[result.name].is_theorem for key in result.reached}
+    reached = {key for result in results if suite.provable[result.name].is_theorem for key in result.reached}
     return [function.key for function in suite.functions if function.key not in reached]

@@ -30,6 +30,13 @@ class Claim:
         return self.function.module.name.rpartition(".")[2]
 
 
+def _claim(function: Definition) -> Claim:
+    if function.is_theorem:
+        return Claim(function.name, " ".join((function.function.get_docstring() or "").split()), function)
+    stem = function.module.name.removeprefix(f"{KERNEL}.").removeprefix(THEOREMS.removesuffix("theorems"))
+    return Claim(f"{stem}.{function.name}_is_total", f"`{function.name}` ends, and never raises.", function)
+
+
 class Suite:
     """`overrides` maps module names to source that replaces theirs, for the solver and for replay alike."""
 
@@ -41,14 +48,11 @@ class Suite:
             if function.returns_nothing:
                 raise function.module.refusal(function.node, "a kernel function has no effects; return a value")
             if not function.name.startswith("_"):
-                name = f"{function.module.name.rpartition('.')[2]}.{function.name}_is_total"
-                self._add(Claim(name, f"`{function.name}` ends, and never raises.", function))
+                self._add(_claim(function))
         for module in self.program.proofs.values():
             for function in module.functions:
                 if function.is_theorem:
-                    self._add(
-                        Claim(function.name, " ".join((function.function.get_docstring() or "").split()), function)
-                    )
+                    self._add(_claim(function))
 
     def _add(self, claim: Claim) -> None:
         function = claim.function
@@ -59,8 +63,14 @@ class Suite:
         self.claims[claim.name] = claim
 
     @cached_property
+    def provable(self) -> dict[str, Claim]:
+        """The claims, and the totality of every other function, which is proved if a theorem hides the function."""
+        claims = [_claim(function) for module in self.program.modules.values() for function in module.functions]
+        return {claim.name: claim for claim in claims}
+
+    @cached_property
     def name_of(self) -> dict[Definition, str]:
-        return {claim.function: name for name, claim in self.claims.items()}
+        return {claim.function: name for name, claim in self.provable.items()}
 
     def loader(self) -> Loader:
         return checking_loader({name: (module.path, module.text) for name, module in self.program.modules.items()})

@@ -1,7 +1,7 @@
 """The symbolic executor: calls between functions, and the hints by which a theorem steers its proof.
 
-A public kernel function is proved once not to raise and to end, so a call to it raises no obligations again. Any
-other function is checked at each call, for the arguments that it gets there.
+A public kernel function, like one that a theorem hides, is proved once not to raise and to end, so a call to it
+raises no obligations again. Any other function is checked at each call, for the arguments that it gets there.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -11,8 +11,8 @@ import libcst as cst
 
 from foldproof_verif import terms as t
 from foldproof_verif import values as v
+from foldproof_verif.encoding import Encoding, Range
 from foldproof_verif.generators import only, positional
-from foldproof_verif.encoding import Encoding
 from foldproof_verif.program import Program
 from foldproof_verif.source import Definition, statements
 from foldproof_verif.statements import Invariant, Returns, Statements, decision_list
@@ -87,21 +87,38 @@ class Executor(Statements):
             raise MismatchError(f"`{callee.name}` would call itself; use a `while` loop")
         names = self._arguments(self.program.parameters(callee), args, scope)
         inner = replace(scope, module=callee.module, function=callee, names=names, stack=(*scope.stack, callee))
-        return replace(inner, called=scope.path, local=t.TRUE)
+        # A hint may name a value that Python never makes, such as a slice from a branch that was not taken.
+        real = [self._is_real(value) for value in names.values()] if scope.ghost else []
+        return replace(inner, called=t.and_(scope.path, *real), local=t.TRUE)
+
+    def _is_real(self, value: Value) -> Term:
+        """No tuple in it has a negative length."""
+        if isinstance(value, Term) or value == v.NO_ITEMS:
+            return t.TRUE
+        if isinstance(value, Record):
+            return t.and_(*map(self._is_real, value.values))
+        over = Range(t.var("item" + str(v.depth(v.type_of(value)))), t.ZERO, value.length)
+        return t.and_(t.le(t.ZERO, value.length), self.encoding.every(over, self._is_real(value.at(over.variable))))
 
     def _apply(self, callee: Definition, scope: Scope) -> Value:
-        if not self.trace.bounded and callee.module.name in self.program.kernel and not callee.name.startswith("_"):
+        public = callee.module.name in self.program.kernel and not callee.name.startswith("_")
+        if not self.trace.bounded and (public or callee in self._hidden):
             self.relied_on[callee] = None
             scope = replace(scope, checking=False, ghost=False)
         if not scope.quoting:
             for lemma in self._at_calls.get(callee, ()):
                 lemma(scope)
         if callee in self._hidden:
-            if scope.checking:
-                with self.trace.aside():
-                    self._body(scope)
-            return self.determined(self.program.result(callee), callee.name, callee, scope.names.values())
+            return self._opaque(callee, list(scope.names.values()))
         return self._body(scope)
+
+    def _opaque(self, callee: Definition, arguments: list[Value]) -> Value:
+        """A call on one tuple or another is one call or the other, so that lemmas about either apply."""
+        test = next((test for argument in arguments for test in v.choices(argument)), None)
+        if test is None:
+            return self.determined(self.program.result(callee), callee.name, callee, arguments)
+        cases = [[v.case(argument, test, truth) for argument in arguments] for truth in (True, False)]
+        return v.choose(test, *[self._opaque(callee, case) for case in cases])
 
     def _body(self, scope: Scope) -> Value:
         function = scope.function
@@ -138,7 +155,7 @@ class Executor(Statements):
         return scope
 
     def added_invariants(self, scope: Scope) -> Sequence[Invariant]:
-        return self._during.get(scope.function, ()) if scope.function and not scope.quoting else ()
+        return tuple(self._during.get(scope.function, ())) if scope.function and not scope.quoting else ()
 
     def _steer(self, hint: str, node: cst.Call, scope: Scope) -> None:
         if hint == "without_sum_lemma":

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Any
 
 from foldproof_verif import terms as t
@@ -71,17 +71,23 @@ def _goals(checks: Sequence[Check]) -> Iterator[tuple[list[Check], str, Term]]:
             continue
         for check in run:
             conjuncts = list(_conjuncts(check.goal))
-            plain = t.and_(*[part for part in conjuncts if not part.height])
-            parts = [part for part in (plain, *filter(lambda part: part.height, conjuncts)) if part is not t.TRUE]
+            plain = t.and_(*filterfalse(_is_universal, conjuncts))
+            parts = [part for part in (plain, *filter(_is_universal, conjuncts)) if part is not t.TRUE]
             for number, part in enumerate(parts, 1):
                 goal = t.implies(check.path, part)
                 if t.implies(t.and_(*check.facts), goal) is not t.TRUE:
                     yield [check], f" (part {number} of {len(parts)})" if parts[1:] else "", goal
 
 
+def _is_universal(goal: Term) -> bool:
+    """Whether the goal concludes with a quantifier, as opposed to only testing one."""
+    conclusions = {"and": goal.args, "or": goal.args[-1:], "ite": goal.args[1:]}.get(goal.op, ())
+    return goal.op == "forall" or (goal.height > 0 and any(map(_is_universal, conclusions)))
+
+
 def _conjuncts(goal: Term) -> Iterator[Term]:
     last = goal.args[-1] if goal.op == "or" else goal
-    if last.op not in ("and", "ite") or not last.height:
+    if last.op not in ("and", "ite") or not _is_universal(last):
         yield goal
         return
     test, then, otherwise = (*last.args, t.TRUE)[:3]

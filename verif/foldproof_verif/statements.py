@@ -203,7 +203,8 @@ class Statements(Builtins):
                 self._establish([*own, *added], end, "the loop invariant is kept")
                 if scope.checking:
                     falls = t.lt(self.integer(loop.measure, end.as_ghost()), measure)
-                    self.trace.check(end, falls, "the loop's measure falls", loop.measure)
+                    again = end.when(self.boolean(loop.node.test, end.as_ghost()))
+                    self.trace.check(again, falls, "the loop's measure falls", loop.measure)
 
     def _summarise(self, loop: Loop, added: Sequence[Invariant], scope: Scope, returns: Returns) -> Scope:
         """The loop ends, so its condition is tested a last time: then it fails, or the pass returns."""

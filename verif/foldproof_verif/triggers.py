@@ -50,10 +50,7 @@ class Triggers:
         """That the name implies the quantifier, or the converse: only the direction in which it is used."""
         if (name, positive) not in self._meanings:
             quantifier = self._named[name]
-            if positive:
-                sides = (t.not_(name), self._universal(quantifier))
-            else:
-                sides = (name, t.not_(self._goal(quantifier)))
+            sides = (t.not_(name), self._universal(quantifier)) if positive else (name, t.not_(self._goal(quantifier)))
             self._meanings[name, positive] = t.make("or", t.BOOL, sides)
         return self._meanings[name, positive]
 
@@ -78,7 +75,7 @@ class Triggers:
             elif term.free:
                 self._done[term] = self._universal(term)
             else:
-                self._done[term] = t.app(f"all!{next(self._numbers)}", t.BOOL)
+                self._done[term] = t.app(f"all@{next(self._numbers)}", t.BOOL)
                 self._named[self._done[term]] = term
         return self._done[term]
 

@@ -154,6 +154,20 @@ def choose(test: Term, then: Value, otherwise: Value) -> Value:
     return mapped(then, lambda term: t.ite(test, term, next(others)))
 
 
+def choices(value: Value) -> Iterator[Term]:
+    """The tests by which `choose` picked the tuples in a value."""
+    if isinstance(value, Record):
+        for part in value.values:
+            yield from choices(part)
+    elif isinstance(value, Tuple) and value.length.op == "ite":
+        yield value.length.args[0]
+
+
+def case(value: Value, test: Term, truth: bool) -> Value:
+    """Undoes `choose`."""
+    return mapped(value, lambda term: term.args[2 - truth] if term.op == "ite" and term.args[0] is test else term)
+
+
 def tabulated(length: Term, variable: Term, item: Value, start: Term = t.ZERO) -> Tuple:
     """The tuple of `item` for `variable` from `start` on."""
     if isinstance(item, Tuple):

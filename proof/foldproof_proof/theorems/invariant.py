@@ -1,10 +1,9 @@
 """What is true of every state that the kernel can reach."""
 
+from dataclasses import replace
 from itertools import pairwise
 
-from foldproof_kernel.append import append
-from foldproof_kernel.fold import fold
-from foldproof_kernel.state import BLOCK, TOP_TIER, Limits, Message, Slot, State, initial, total
+from foldproof_kernel.state import BLOCK, TOP_TIER, Slot, State, covering, find, initial
 from foldproof_proof.hints import requires
 
 
@@ -53,6 +52,8 @@ def well_formed(state: State) -> bool:
         and state.edits >= 0
         and state.waiting >= 0
         and 0 <= state.sound <= state.entries
+        and min(state.request, state.rules, state.newest) >= 0
+        and max(state.request, state.rules, state.newest) <= state.entries
         and all(slot_is_sound(state, slot) for slot in view)
         and tiles(state)
         and all(view[i].id != view[j].id for j in range(len(view)) for i in range(j))
@@ -65,19 +66,49 @@ def initial_is_well_formed() -> None:
     assert well_formed(initial())
 
 
-def append_keeps_invariant(state: State, limits: Limits, message: Message) -> None:
-    """Appending a message keeps the invariant."""
+def every_entry_is_covered_once(state: State, entry: int, k: int) -> None:
+    """Every entry of the ledger is covered by exactly one slot, and `covering` finds it."""
     requires(well_formed(state))
-    assert well_formed(append(state, limits, message))
+    view = state.view
+    at = covering(view, entry)
+    if 0 <= entry < state.entries:
+        holder = next((i for i in range(len(view)) if view[i].hi > entry), 0)
+        assert view[holder].lo <= entry < view[holder].hi
+        assert 0 <= at < len(view) and view[at].lo <= entry < view[at].hi
+    else:
+        assert at == len(view)
+    assert not (0 <= k < len(view) and view[k].lo <= entry < view[k].hi) or k == at
 
 
-def fold_keeps_invariant(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int) -> None:
-    """A fold keeps the invariant."""
+def slots_are_in_order(state: State, i: int, j: int) -> None:
+    """A later slot covers later entries."""
+    requires(well_formed(state) and 0 <= i <= j < len(state.view))
+    assert slot_is_sound(state, state.view[i]) and slot_is_sound(state, state.view[j])
+    assert i == j or state.view[i].hi <= state.view[j].lo
+
+
+def sizes_are_not_negative(state: State) -> None:
+    """No slot has a negative size, and the view starts with a unit."""
     requires(well_formed(state))
-    assert well_formed(fold(state, limits, lo, hi, tokens, form).state)
+    assert all(slot.tokens >= 0 for slot in state.view) and (len(state.view) == 0 or state.view[0].opens)
 
 
-def fold_shrinks(state: State, limits: Limits, lo: int, hi: int, tokens: int, form: int) -> None:
-    """A fold that is accepted makes the view strictly smaller."""
-    outcome = fold(state, limits, lo, hi, tokens, form)
-    assert total(outcome.state.view) < total(state.view) if outcome.reason == 0 else outcome.state == state
+def the_invariant_bounds_the_counters(state: State, edits: int, sound: int) -> None:
+    """The invariant asks of `edits` and `sound` only that they are in range."""
+    requires(well_formed(state))
+    assert state.blocks >= 0 and state.edits >= 0 and 0 <= state.sound <= state.entries
+    assert well_formed(replace(state, edits=edits, sound=sound)) or edits < 0 or not 0 <= sound <= state.entries
+
+
+def an_id_names_one_slot(state: State, k: int) -> None:
+    """No two slots in the view share an id, and none has an id that is yet to be given out."""
+    requires(well_formed(state) and 0 <= k < len(state.view))
+    assert find(state.view, state.view[k].id) == k
+    assert -state.blocks <= state.view[k].id <= state.entries
+
+
+def find_gives_the_first_match(view: tuple[Slot, ...], id: int) -> None:
+    """`find` gives the first slot with the id, or the length of the view."""
+    at = find(view, id)
+    assert 0 <= at <= len(view) and (at == len(view) or view[at].id == id)
+    assert all(slot.id != id for slot in view[:at])
