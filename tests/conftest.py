@@ -23,3 +23,10 @@ def make_rig(tmp_path):
 @pytest.fixture
 def rig(make_rig):
     return make_rig()
+
+
+@pytest.fixture
+def talk(make_rig):
+    from support.talk import Talk
+
+    return Talk(make_rig(window=200_000))
