@@ -55,7 +55,7 @@ class PrefixCache:
     """Entries last for ever unless there is a clock, which gives seconds."""
 
     def __init__(self, clock: Callable[[], float] | None = None) -> None:
-        self._clock = clock or (lambda: 0.0)
+        self._clock = clock or float  # float() is 0.0: time stands still
         self._expiry: dict[int, float] = {}
 
     def automatic(self, names: Sequence[int], pieces: Sequence[Piece]) -> Usage:
