@@ -10,7 +10,7 @@ CONFIRM_ABOVE = 8_000
 LARGEST_PAGE = 8_000
 SMALLEST_PAGE = 400
 RECALL_TOKENS = 1_000
-RARE = 100  # the weight of a search term that one passage holds; a commoner term weighs less
+# Scores are sums of the weights of search terms. A term that one passage holds weighs 100, and a commoner one less.
 LEAST_SCORE = 75
 ASKED_SHARE = 30  # percent
 MOST_ASKED = 600  # a long message may ask about one thing among many

@@ -9,7 +9,6 @@ from foldproof.ledger.branch import Branch
 from foldproof.recall.index import Index
 from foldproof.recall.terms import EVERYDAY, PASSAGE_BITS, PASSAGE_BYTES, is_pair
 from foldproof.view.originals import Place
-from foldproof_kernel.gates import RARE
 
 NEIGHBOUR_SHARE = 40  # percent of its weight that a term has from the passage next door
 MINOR_SHARE = 35
@@ -83,13 +82,13 @@ class Candidates:
         return sum(self.weights[term] for term, bit in self.bits.items() if mask & bit)
 
     def _rarity(self, holders: list[int], most: int) -> int:
-        """Inverse document frequency, as a share of that of a term which is held once."""
+        """Inverse document frequency, in percent of that of a term which is held once."""
         branch, count = self.branch, float(max(len(holders), 1))
         passages = max(branch.facts.unfolded * 4 // PASSAGE_BYTES + len(branch.rows), 2)
         if len(holders) == most:  # judged from how far back the newest reach
             newest, oldest = (bisect_left(branch.rows, holders[at] >> PASSAGE_BITS, 1) for at in (0, -1))
             count = min(count * newest / (newest - oldest + 1), passages)
-        return round(RARE * math.log(1 + passages / count) / math.log(1 + passages))
+        return round(100 * math.log(1 + passages / count) / math.log(1 + passages))
 
 
 def _share(term: str, holders: list[int]) -> int:

@@ -1,0 +1,76 @@
+"""What the tools and notices may add to the view."""
+
+from foldproof_kernel.gates import (
+    Advice,
+    advises,
+    advisor_due,
+    joins_hint,
+    may_delete,
+    page_size,
+    recall_budget,
+    worth_recalling,
+)
+from foldproof_kernel.state import Limits, State, total
+from foldproof_proof.hints import requires
+
+
+def the_advisor_speaks_just_when_every_gate_is_open(
+    advice: Advice, allowed: bool, size: int, window: int, listed: int
+) -> None:
+    """A notice comes exactly when it is allowed, 8 steps have passed, use is at least 40% and the list is new."""
+    due = allowed and advice.waited > 7 and 5 * size >= 2 * window
+    assert advisor_due(advice, allowed, size, window) == due
+    assert advises(advice, allowed, size, window, listed) == (due and listed != 0 and listed != advice.listed)
+
+
+def the_advisor_never_repeats_itself(waited: int, allowed: bool, size: int, window: int, listed: int) -> None:
+    """However long it waits, the advisor does not name the same items twice running."""
+    assert not advises(Advice(waited, listed), allowed, size, window, listed)
+
+
+def a_large_deletion_needs_confirming(tokens: int, confirmed: bool) -> None:
+    """A deletion is refused exactly when it is above 8,000 tokens and not confirmed."""
+    assert may_delete(tokens, confirmed) != (tokens > 8_000 and not confirmed)
+
+
+def a_page_never_floods_the_window(limits: Limits, size: int) -> None:
+    """A page is at most 8,000 tokens and an eighth of the room; above 400, it takes at most half of what is free."""
+    page = page_size(limits, size)
+    assert page <= 8_000 and 8 * page <= limits.high
+    assert page <= 400 or size + 2 * page <= limits.high
+
+
+def a_page_is_as_large_as_it_may_be(limits: Limits, size: int) -> None:
+    """One token more would break a bound on the page, so even a full view can be read from."""
+    more = page_size(limits, size) + 1
+    assert more > 8_000 or 8 * more > limits.high or (more > 400 and size + 2 * more > limits.high)
+
+
+def a_hint_never_opens_the_valve(state: State, limits: Limits, allowed: bool) -> None:
+    """A hint's budget is at most 1,000 tokens and an eighth of the room, and keeps the view within the valve's mark."""
+    budget = recall_budget(state, limits, allowed)
+    assert 0 <= budget <= 1_000
+    assert budget == 0 or (total(state.view) + budget <= limits.high and 8 * budget <= limits.high)
+
+
+def a_hint_waits_for_its_turn(state: State, limits: Limits, allowed: bool) -> None:
+    """There is no hint unless it is allowed, something has been folded, and no call is waiting for its result."""
+    requires(not allowed or state.blocks == 0 or state.waiting >= 1)
+    assert recall_budget(state, limits, allowed) == 0
+
+
+def a_hint_gets_all_the_room_it_may(state: State, limits: Limits) -> None:
+    """When a hint may come, one token more would break a bound on its budget."""
+    requires(state.blocks >= 1 and state.waiting == 0)
+    more = recall_budget(state, limits, True) + 1
+    assert more > 1_000 or 8 * more > limits.high or total(state.view) + more > limits.high
+
+
+def a_weak_match_is_not_recalled(score: int, asked: int) -> None:
+    """A match is recalled exactly when it scores 75, and either 180 or 30% of the weight of the message."""
+    assert worth_recalling(score, asked) == (score > 74 and (score >= 180 or 10 * score >= 3 * asked))
+
+
+def a_hint_stays_within_its_budget(score: int, best: int, size: int, left: int) -> None:
+    """A passage joins a hint exactly when it fits what is left and scores 40% of the best."""
+    assert joins_hint(score, best, size, left) == (left - size >= 0 and 5 * score >= 2 * best)
