@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--solver", choices=SOLVERS, action="append", help="use only this solver (default: both)")
     add("--smt2", type=Path, metavar="DIR", help="write each query there, for the stock solvers")
     add("--junit", type=Path, metavar="FILE", help="write a JUnit report")
+    add("--witnesses", type=Path, default=Path("witnesses"), metavar="DIR", help="save counterexamples there")
     add("--timeout", type=_positive, default=Options.seconds, metavar="SECONDS", help="for each query (default: 20)")
     add("--jobs", type=_positive, default=2, help="worker processes (default: 2)")
     add("--alone", action="store_true", help="take lemmas for granted, while working on a theorem")
@@ -71,7 +72,8 @@ def _verify(args: argparse.Namespace, parser: argparse.ArgumentParser, overrides
     if args.smt2:
         args.smt2.mkdir(parents=True, exist_ok=True)
     solvers = tuple(dict.fromkeys(args.solver or SOLVERS))
-    options = Options(solvers, args.timeout, () if args.no_witness else Options.sizes, args.smt2, args.verbose)
+    sizes = () if args.no_witness else Options.sizes
+    options = Options(solvers, args.timeout, sizes, args.smt2, args.verbose, args.witnesses)
     results: list[Result] = []
     for result in run(overrides, names, options, args.jobs, args.alone):
         print("\n".join(report.lines(result, width)), flush=True)

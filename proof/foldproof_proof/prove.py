@@ -6,7 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from foldproof_proof.suite import Claim, Suite
-from foldproof_replay.run import ANNOTATION, FAILED, PASSED, UNMET, Replay
+from foldproof_replay.run import ANNOTATION, FAILED, PASSED
+from foldproof_replay.show import story
+from foldproof_replay.shrink import simplified
+from foldproof_replay.witness import save
 from foldproof_verif.queries import Obligation, counterexample, example, proof
 from foldproof_verif.solvers import SOLVERS, solve
 from foldproof_verif.source import RefusalError
@@ -28,6 +31,7 @@ class Options:
     sizes: Sequence[int] = (2, 4, 6)  # of tuples, in searches for a witness or an example
     smt2: Path | None = None
     verbose: bool = False
+    witnesses: Path | None = None  # where they are saved
 
 
 @dataclass
@@ -38,7 +42,7 @@ class Result:
     seconds: dict[str, float] = field(default_factory=dict)
     queries: int = 0
     notes: list[str] = field(default_factory=list)
-    witness: dict[str, Any] | None = None  # arguments by name; `Suite.replay` runs them
+    witness: dict[str, Any] | None = None  # arguments by name; `Suite.witness` makes them real
     reached: list[str] = field(default_factory=list)
     relied_on: list[str] = field(default_factory=list)
 
@@ -86,26 +90,26 @@ def refute(suite: Suite, claim: Claim, options: Options, result: Result) -> None
     for size in options.sizes:
         found = counterexample(suite.program, claim.function, size).find(options.solvers[0], options.seconds)
         if found is not None:
-            _report(suite, claim, found, result)
+            _report(suite, claim, found, options, result)
             return
     if options.sizes:
         result.notes.append(f"no witness was found with tuples of up to {options.sizes[-1]}; it may need a lemma")
 
 
-def _report(suite: Suite, claim: Claim, found: dict[str, Any], result: Result) -> None:
-    arguments, replay = suite.replay(claim, found)
+def _report(suite: Suite, claim: Claim, found: dict[str, Any], options: Options, result: Result) -> None:
+    witness = suite.witness(claim, found)
+    outcome = witness.replay()
     result.witness = found
-    result.verdict = {FAILED: REFUTED, ANNOTATION: BAD_ANNOTATION}.get(replay.status, FAULT)
-    result.notes += ["counterexample:", *[f"  {name} = {value!r}" for name, value in arguments.items()]]
-    result.notes += _outcome(suite, replay)
-
-
-def _outcome(suite: Suite, replay: Replay) -> list[str]:
-    if replay.status in (PASSED, UNMET):
-        return ["it does not reproduce on the real functions, which is a fault of the verifier"]
-    texts = [module.text.splitlines() for module in suite.program.modules.values() if module.path == replay.path]
-    quoted = [f"  {lines[replay.line - 1].strip()}" for lines in texts]
-    return [f"replayed on the real functions: {replay.error} at {replay.path}:{replay.line}", *quoted]
+    result.verdict = {FAILED: REFUTED, ANNOTATION: BAD_ANNOTATION}.get(outcome.status, FAULT)
+    if outcome.fails:
+        witness = simplified(witness, suite.code)
+    result.notes += ["counterexample:", *story(witness, suite.code)]
+    if not outcome.fails:
+        result.notes.append("it does not reproduce on the real functions, which is a fault of the verifier")
+    if options.witnesses:
+        path = options.witnesses / f"{claim.name}.json"
+        save(witness, path)
+        result.notes.append(f"saved; run it again with: foldproof replay {path}")
 
 
 def _exemplify(suite: Suite, claim: Claim, options: Options, result: Result) -> None:
@@ -113,8 +117,8 @@ def _exemplify(suite: Suite, claim: Claim, options: Options, result: Result) -> 
     for size in Options.sizes:
         found = example(suite.program, claim.function, size).find(options.solvers[0], options.seconds)
         if found is not None:
-            if suite.replay(claim, found)[1].status != PASSED:
-                _report(suite, claim, found, result)
+            if suite.witness(claim, found).replay().status != PASSED:
+                _report(suite, claim, found, options, result)
             return
     result.verdict = VACUOUS
     result.notes.append(f"nothing with tuples of up to {Options.sizes[-1]} was found to meet its premises")

@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from foldproof_replay.loader import Loader
-from foldproof_replay.run import Replay, checking_loader, replay
+from foldproof_replay.code import KERNEL, THEOREMS, Code
+from foldproof_replay.witness import Witness
 from foldproof_verif.models import realised
 from foldproof_verif.program import Program
 from foldproof_verif.source import Definition, read_package
-
-KERNEL = "foldproof_kernel"
-THEOREMS = "foldproof_proof.theorems"
 
 
 @dataclass(frozen=True)
@@ -72,11 +69,15 @@ class Suite:
     def name_of(self) -> dict[Definition, str]:
         return {claim.function: name for name, claim in self.provable.items()}
 
-    def loader(self) -> Loader:
-        return checking_loader({name: (module.path, module.text) for name, module in self.program.modules.items()})
+    @cached_property
+    def code(self) -> Code:
+        """The same source, ready to run."""
+        packages = (self.program.kernel, self.program.proofs)
+        kernel, theorems = ({name: (item.path, item.text) for name, item in found.items()} for found in packages)
+        return Code(kernel, theorems)
 
-    def replay(self, claim: Claim, found: Mapping[str, Any]) -> tuple[dict[str, Any], Replay]:
-        """The real arguments for what a search found, and what the real function does with them."""
-        loader = self.loader()
-        arguments = {name: realised(value, loader.get) for name, value in found.items()}
-        return arguments, replay(loader.get(claim.function.module.name, claim.function.name), arguments)
+    def witness(self, claim: Claim, found: Mapping[str, Any]) -> Witness:
+        """The real function, with real arguments for what a search found."""
+        get = self.code.loader.get
+        arguments = {name: realised(value, get) for name, value in found.items()}
+        return Witness(get(claim.function.module.name, claim.function.name), arguments)

@@ -2,23 +2,36 @@
 
 import builtins
 from collections.abc import Mapping
-from types import ModuleType
+from functools import lru_cache
+from types import CodeType, ModuleType
 from typing import Any
+
+Sources = Mapping[str, tuple[str, str]]  # module name -> (path, text)
+
+
+@lru_cache(maxsize=256)
+def _compiled(path: str, text: str) -> CodeType:
+    return compile(text, path, "exec", dont_inherit=True, optimize=0)
 
 
 class Loader:
-    """`sources` maps module names to (path, text). `given` holds modules to use as they are. Others are imported."""
+    """`given` holds modules to use as they are. Those in neither mapping are imported.
 
-    def __init__(self, sources: Mapping[str, tuple[str, str]], given: Mapping[str, ModuleType]) -> None:
+    Record classes are taken from the `peer`, if there is one, so that the same values can be passed to both copies.
+    """
+
+    def __init__(self, sources: Sources, given: Mapping[str, ModuleType], peer: "Loader | None" = None) -> None:
         self._sources = sources
         self._modules = dict(given)
+        self._peer = peer
 
     def module(self, name: str) -> ModuleType:
         if name not in self._modules:
-            path, text = self._sources[name]
             module = self._modules[name] = ModuleType(name)
             module.__dict__["__builtins__"] = vars(builtins) | {"__import__": self._import}
-            exec(compile(text, path, "exec", dont_inherit=True, optimize=0), module.__dict__)
+            exec(_compiled(*self._sources[name]), module.__dict__)
+            shared = vars(self._peer.module(name)) if self._peer else {}
+            module.__dict__.update({key: value for key, value in shared.items() if isinstance(value, type)})
         return self._modules[name]
 
     def get(self, module: str, name: str) -> Any:

@@ -1,16 +1,18 @@
 """Runs a witness on the real functions, with their loop annotations evaluated."""
 
 import sys
-import traceback
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from types import FrameType, ModuleType
+from dataclasses import dataclass, field
+from traceback import format_exception_only, walk_tb
+from types import FrameType, ModuleType, TracebackType
 from typing import Any
 
-from foldproof_replay.loader import Loader
+from foldproof_replay.loader import Loader, Sources
 
 SPEC = "foldproof_kernel.spec"
 PASSED, UNMET, FAILED, ANNOTATION = "passed", "unmet", "failed", "annotation"
+
+_measures: dict[tuple[FrameType, int], int] = {}  # of each loop in the current replay, at its last pass
 
 
 class UnmetPremiseError(Exception):
@@ -27,26 +29,31 @@ class Replay:
     error: str = ""
     path: str = ""
     line: int = 0
+    traceback: TracebackType | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def fails(self) -> bool:
+        return self.status in (FAILED, ANNOTATION)
 
 
-def checking_loader(sources: Mapping[str, tuple[str, str]]) -> Loader:
-    """A loader whose `invariant` and `decreases` check what they are given."""
-    measures: dict[FrameType, dict[int, int]] = {}
+def _invariant(holds: Callable[[], bool]) -> None:
+    if not holds():
+        raise AnnotationError("the loop invariant is false")
 
-    def invariant(holds: Callable[[], bool]) -> None:
-        if not holds():
-            raise AnnotationError("the loop invariant is false")
 
-    def decreases(measure: Callable[[], int]) -> None:
-        caller, now = sys._getframe(1), measure()
-        earlier = measures.setdefault(caller, {})
-        if not 0 <= now < earlier.get(caller.f_lineno, now + 1):
-            raise AnnotationError("the loop's measure is negative or did not fall")
-        earlier[caller.f_lineno] = now
+def _decreases(measure: Callable[[], int]) -> None:
+    caller, now = sys._getframe(1), measure()
+    loop = (caller, caller.f_lineno)
+    if not 0 <= now < _measures.get(loop, now + 1):
+        raise AnnotationError("the loop's measure is negative or did not fall")
+    _measures[loop] = now
 
+
+def checking_loader(sources: Sources, peer: Loader | None = None) -> Loader:
+    """A loader whose `invariant` and `decreases` check what they are given, so every loop ends."""
     spec = ModuleType(SPEC)
-    spec.__dict__.update(invariant=invariant, decreases=decreases)
-    return Loader(sources, {SPEC: spec})
+    spec.__dict__.update(invariant=_invariant, decreases=_decreases)
+    return Loader(sources, {SPEC: spec}, peer)
 
 
 def replay(function: Callable[..., object], arguments: Mapping[str, Any]) -> Replay:
@@ -55,7 +62,10 @@ def replay(function: Callable[..., object], arguments: Mapping[str, Any]) -> Rep
     except UnmetPremiseError:
         return Replay(UNMET)
     except Exception as error:
-        place = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename != __file__][-1]
+        places = [(frame.f_code.co_filename, line) for frame, line in walk_tb(error.__traceback__)]
+        path, line = [place for place in places if place[0] != __file__][-1]
         status = ANNOTATION if isinstance(error, AnnotationError) else FAILED
-        return Replay(status, traceback.format_exception_only(error)[-1].strip(), place.filename, place.lineno or 0)
+        return Replay(status, format_exception_only(error)[-1].strip(), path, line, error.__traceback__)
+    finally:
+        _measures.clear()
     return Replay(PASSED)
