@@ -61,7 +61,8 @@ class Talk:
         self.provider.script(Reply(calls=(Call(tool, arguments if raw is None else raw),)), "Done.")
         self.agent.step("Go on.")
         assert self.provider.refusals == []
-        return [result for message in self.provider.last.request.messages for result in message.results][-1].text
+        *_, result = (result for message in self.provider.last.request.messages for result in message.results)
+        return re.sub(r"\A⟦m\d+⟧\n", "", result.text)
 
     def fold(self, first, last, summary=SUMMARY):
         """Gives the new block's ref."""

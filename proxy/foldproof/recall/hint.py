@@ -57,7 +57,7 @@ def _chosen(session: Session, words: str, budget: int) -> list[Hit]:
     if not (asked := query_terms(words, strict=True)):
         return []
     _catch_up(session)
-    search = Search(session.services.index, session.originals, words, asked, EFFORT)
+    search = Search(session.services.index, session.originals, asked, EFFORT)
     hits, weight = search.hits(_recallable(session)), sum(search.candidates.weights.values())
     if not hits or not worth_recalling(hits[0].score, weight) or _in_view(session, hits[0]):
         return []
@@ -74,9 +74,8 @@ def _catch_up(session: Session) -> None:
     backlog = index.backlog(session.branch)
     if sum(originals.block(place.id).replaced for place in backlog if place.id < 0) > MOST_BACKLOG_TOKENS:
         index.later(originals)
-        return
-    for place in backlog:
-        index.add(originals, place)
+    else:
+        index.add(originals, backlog)
 
 
 def _recallable(session: Session) -> Callable[[Place], bool]:

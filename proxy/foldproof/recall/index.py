@@ -8,7 +8,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 FILE = "search.db"
 QUIET_SECONDS = 0.05
+BATCH = 32  # texts to a transaction
 MIGRATIONS = (
     """
     CREATE VIRTUAL TABLE passages USING fts5(
@@ -105,14 +106,19 @@ class Index:
             done.update(row for (row,) in found)
         return [place for row, place in places.items() if row not in done]
 
-    def add(self, originals: Originals, place: Place) -> None:
-        """Texts are read inside the transaction, so one that `forget` has erased cannot come back."""
-        children = originals.block(place.id).children if place.id < 0 else []
-        with self._writer.transaction():
-            for each in [*(Place(id) for id in children if id > 0), place]:
-                if self._writer.query("INSERT OR IGNORE INTO indexed VALUES (?) RETURNING 1", originals.row(each)):
-                    self._add_text(originals, each)
-        self._done.add(originals.row(place))
+    def add(self, originals: Originals, backlog: Iterable[Place], may_go_on: Callable[[], bool] = lambda: True) -> None:
+        """A block's own row comes after its messages, so it is marked as indexed only once they all are."""
+        for place in backlog:
+            children = originals.block(place.id).children if place.id < 0 else []
+            places = [*(Place(id) for id in children if id > 0), place]
+            for at in range(0, len(places), BATCH):
+                if not may_go_on():
+                    return
+                # Texts are read inside the transaction, so one that `forget` has erased cannot come back.
+                with self._writer.transaction():
+                    for each in places[at : at + BATCH]:
+                        self._add_text(originals, each)
+            self._done.add(originals.row(place))
 
     def holding(self, branch: Branch, every: Sequence[str], any_of: Sequence[str] = (), most: int = -1) -> list[int]:
         """The family's passages that hold `every` term and, if it is given, one of `any_of`. Newest first."""
@@ -127,6 +133,9 @@ class Index:
         return list(json.loads(found))
 
     def _add_text(self, originals: Originals, place: Place) -> None:
+        if self._writer.query("SELECT 1 FROM indexed WHERE row = ?", originals.row(place)):
+            return
+        self._writer.insert("INSERT INTO indexed VALUES (?)", originals.row(place))
         original = originals.read(place)
         if original.ours:  # it would only repeat what a search or a read once gave
             return
@@ -147,17 +156,14 @@ class Index:
                     return
                 _, originals = self._waiting.popitem()
             try:
-                self._catch_up_quietly(originals)
+                self.add(originals, self.backlog(originals.branch), self._wait_for_quiet)
             except Refusal as error:
                 log.warning("folded text was not indexed; the next search will try again: %s", error)
 
-    def _catch_up_quietly(self, originals: Originals) -> None:
-        for place in self.backlog(originals.branch):
-            while (pause := self._quiet_at - time.monotonic()) > 0 and not self._closed.wait(pause):
-                pass
-            if self._closed.is_set():
-                return
-            self.add(originals, place)
+    def _wait_for_quiet(self) -> bool:
+        while (pause := self._quiet_at - time.monotonic()) > 0 and not self._closed.wait(pause):
+            pass
+        return not self._closed.is_set()
 
 
 def _open(ledger: Ledger) -> Store:

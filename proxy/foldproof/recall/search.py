@@ -57,10 +57,13 @@ def query_terms(query: str, strict: bool) -> list[str]:
 
 
 class Search:
-    def __init__(self, index: Index, originals: Originals, query: str, asked: Sequence[str], effort: Effort) -> None:
+    def __init__(
+        self, index: Index, originals: Originals, asked: Sequence[str], effort: Effort, phrase: str = ""
+    ) -> None:
+        """A passage that holds the `phrase` word for word scores double."""
         self.candidates = Candidates(index, originals.branch, asked, effort.postings)
         self._originals, self._read, self._effort = originals, cache(originals.read), effort
-        self._phrase = query.strip(" \t\n\"'`").lower()
+        self._phrase = phrase.strip(" \t\n\"'`").lower()
 
     def hits(self, wanted: Callable[[Place], bool]) -> list[Hit]:
         """Best first. Of passages that say the same, such as two reads of a file, only the best is given."""
@@ -88,7 +91,7 @@ class Search:
             held |= mask
         # Terms in one sentence count in full, and those scattered over the passage by half.
         score = (candidates.weigh(together) + candidates.weigh(held)) // 2 + candidates.nearby(passage, place)
-        if self._phrase in original.text[start : end + len(self._phrase) - 1].lower():
+        if self._phrase and self._phrase in original.text[start : end + len(self._phrase) - 1].lower():
             score *= 2
         if len(text) > LONGEST_SHOWN:
             start += max(text.find(focus), 0)

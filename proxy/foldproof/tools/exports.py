@@ -26,6 +26,10 @@ def root(data_dir: Path) -> Path:
 
 
 def folder(session: Session) -> Path:
+    """A request that repeats an old step forks first, or it would reach the files of what followed that step."""
+    tip = "SELECT 1 FROM conversations WHERE id = ? AND tip = ?"
+    if not session.services.ledger.store.query(tip, session.branch.conversation, session.branch.step):
+        session.commit(even_if_empty=True)
     return root(session.services.settings.data_dir) / str(session.branch.conversation)
 
 

@@ -33,7 +33,6 @@ def search_context(session: Session, arguments: Arguments) -> Result:
 
 def _hits(session: Session, query: str) -> list[Hit]:
     index, originals, view = session.services.index, session.originals, session.state.view
-    for place in index.backlog(session.branch):
-        index.add(originals, place)
-    search = Search(index, originals, query, query_terms(query, strict=False), EFFORT)
+    index.add(originals, index.backlog(session.branch))
+    search = Search(index, originals, query_terms(query, strict=False), EFFORT, phrase=query)
     return search.hits(lambda place: place.id < 0 or view[covering(view, place.id - 1)].form != WHOLE)

@@ -111,8 +111,8 @@ class Session:
         facts, measured = self.draft.facts, reported * UNIT_SCALE // (self.outfit.tokens + total(self.state.view))
         self.draft.facts = facts._replace(scale=rescaled(facts.scale, measured))
 
-    def commit(self) -> None:
-        if not self.draft.empty:
+    def commit(self, even_if_empty: bool = False) -> None:
+        if even_if_empty or not self.draft.empty:
             before, branch = self.branch, self.draft.commit(self.label)
             self.draft = Draft(self.services.ledger, branch, self.head, self.outfit)
             if len(branch.blocks) > len(before.blocks):
