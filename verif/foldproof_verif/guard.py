@@ -36,7 +36,7 @@ _ALLOWED = (
     *(cst.Comparison, cst.ComparisonTarget, cst.Equal, cst.NotEqual, cst.In, cst.NotIn),
     *(cst.LessThan, cst.LessThanEqual, cst.GreaterThan, cst.GreaterThanEqual),
     *(cst.AssignEqual, cst.Colon, cst.Comma, cst.Dot, cst.LeftParen, cst.RightParen),
-    *(cst.LeftSquareBracket, cst.RightSquareBracket),
+    *(cst.LeftSquareBracket, cst.RightSquareBracket, cst.SimpleStatementSuite),
 )
 _LAYOUT = (cst.BaseParenthesizableWhitespace, cst.TrailingWhitespace, cst.EmptyLine)
 _INSTEAD: tuple[tuple[tuple[type[cst.CSTNode], ...], str], ...] = (

@@ -116,7 +116,9 @@ def search(formula: Term, inputs: dict[str, Value], encoding: Bounded) -> Search
     scalars = [cell for value in inputs.values() for cell in cells(value, encoding.size)]
     short = [t.le(term, t.const(encoding.size)) for term, is_length in scalars if is_length]
     wanted = [term for term, _ in scalars]
-    text = script([formula, *short, *encoding.background(formula)], [*wanted, t.TRUE])
+    # A solver's strings have more than 256 letters. A proof covers them all, but a witness must be bytes.
+    narrow = [t.make("is_bytes", t.BOOL, (term,)) for term in wanted if term.sort == t.BYTES]
+    text = script([formula, *short, *narrow, *encoding.background(formula)], [*wanted, t.TRUE])
     return Search(Query(*text), inputs, wanted)
 
 

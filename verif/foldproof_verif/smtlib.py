@@ -84,6 +84,8 @@ class _Printer:
                 return self._sum(term.value[0], list(zip(term.args, term.value[1:], strict=True)))
             case "min" | "max":
                 return f"(ite ({'<=' if term.op == 'min' else '>='} {args[0]} {args[1]}) {args[0]} {args[1]})"
+            case "is_bytes":
+                return f"(str.in_re {args[0]} (re.* (re.range {_constant(bytes([0]))} {_constant(bytes([255]))})))"
             case "pattern":
                 return f":pattern ({' '.join(args)})"
             case "triggered":
