@@ -1,7 +1,7 @@
 """The ranges that a nudge or a status report lists."""
 
 from foldproof_kernel.fold import Span, foldable
-from foldproof_kernel.ranges import recommend, ripe_tier
+from foldproof_kernel.ranges import recommend, ripe_tier, run_end, worthwhile
 from foldproof_kernel.state import SUMMARY, Limits, Slot, State, protected, tail_start, total
 from foldproof_proof.hints import during, hide, requires
 from foldproof_proof.theorems.invariant import well_formed
@@ -48,6 +48,24 @@ def tiers_ripen_as_designed(view: tuple[Slot, ...], limits: Limits, escalate: bo
         assert ripe == 1
     else:
         assert ripe == (2 if escalate and second >= 2 else 0)
+
+
+def worthwhile_means_foldable_and_repaying(state: State, limits: Limits, span: Span) -> None:
+    """A range is worthwhile just when it is foldable, is no sliver, and repays what must be billed again."""
+    requires(0 <= span.lo < span.hi < len(state.view))
+    expected = foldable(state, limits, span.lo, span.hi) and repays(state, limits, span)
+    assert worthwhile(state, limits, span.lo, span.hi, tail_start(state.view, limits)) == expected
+
+
+def run_is_as_long_as_it_can_be(state: State, lo: int, hi: int, k: int) -> None:
+    """A run ends with a slot of its own tier, and holds each such slot that nothing higher or protected cuts off."""
+    view = state.view
+    requires(0 <= lo <= k < hi <= len(view))
+    tier = view[lo].tier
+    end = run_end(state, lo, hi)
+    assert lo < end <= hi and view[end - 1].tier == tier
+    reached = all(view[i].tier <= tier and not protected(state, view[i]) for i in range(lo, k + 1))
+    assert view[k].tier != tier or (k < end) == (reached or k == lo)
 
 
 def recommended_ranges_are_worth_folding(state: State, limits: Limits, escalate: bool, k: int, span: Span) -> None:
