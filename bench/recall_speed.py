@@ -22,14 +22,14 @@ COMMON = ("self", "return None", "raise ValueError", "def __init__(self", "impor
 
 @contextmanager
 def timed(module: object, name: str) -> Iterator[list[float]]:
-    """The times of the proxy's calls to one of its functions."""
+    """The CPU time of each call that the proxy makes to one of its functions."""
     times: list[float] = []
     inner: Callable[..., Any] = getattr(module, name)
 
     def timing(*arguments: Any) -> Any:
-        start = time.perf_counter()
+        start = time.thread_time()
         result = inner(*arguments)
-        times.append(time.perf_counter() - start)
+        times.append(time.thread_time() - start)
         return result
 
     with patch.object(module, name, timing):

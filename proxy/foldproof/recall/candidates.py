@@ -4,6 +4,8 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
+from typing import NamedTuple
 
 from foldproof.ledger.branch import Branch
 from foldproof.recall.index import Index
@@ -13,13 +15,20 @@ from foldproof.view.originals import Place
 NEIGHBOUR_SHARE = 40  # percent of its weight that a term has from the passage next door
 MINOR_SHARE = 35
 NUMBER_MASK = (1 << PASSAGE_BITS) - 1
-SHORTLIST = 60
+SHORTLIST = 48
+
+
+class Effort(NamedTuple):
+    postings: int  # passages fetched for a term, newest first; a term that has as many is common
+    common: int  # common terms that help to pick candidates
+    read: int  # candidates whose text is read
 
 
 class Candidates:
-    """A set of terms is a bit mask. Only the newest `most` passages of a common term are ever fetched."""
+    """A set of terms is a bit mask."""
 
-    def __init__(self, index: Index, branch: Branch, asked: Sequence[str], most: int) -> None:
+    def __init__(self, index: Index, branch: Branch, asked: Sequence[str], effort: Effort) -> None:
+        most = effort.postings
         self.branch, self.bits = branch, {term: 1 << at for at, term in enumerate(asked)}
         holders = {term: index.holding(branch, [term], most=most) for term in asked}
         self.weights = {
@@ -29,6 +38,7 @@ class Candidates:
         self.masks: dict[int, int] = {}
         rare = [term for term, found in holders.items() if 0 < len(found) < most]
         common = sorted((term for term, found in holders.items() if len(found) == most), key=self.weights.__getitem__)
+        del common[: -effort.common]
         for term in rare:
             self._mark(holders[term], [term])
         for term in common if rare else ():
@@ -42,8 +52,8 @@ class Candidates:
         """The branch's own passages, best first and then newest first."""
         ranked = sorted(self.masks, key=lambda passage: (self.weigh(self.masks[passage]), passage), reverse=True)
         own = ((passage, place) for passage in ranked if (place := self.place(passage)))
-        while shortlist := dict(pair for _, pair in zip(range(SHORTLIST), own, strict=False)):
-            yield from sorted(shortlist.items(), key=lambda pair: -self.score(*pair))
+        while shortlist := list(islice(own, SHORTLIST)):
+            yield from sorted(shortlist, key=lambda pair: -self.score(*pair))
 
     def score(self, passage: int, place: Place) -> int:
         return self.weigh(self.masks.get(passage, 0)) + self.nearby(passage, place)
@@ -60,7 +70,7 @@ class Candidates:
         return self.weigh(mask & ~self.masks.get(passage, 0)) * NEIGHBOUR_SHARE // 100
 
     def mask(self, terms: set[str]) -> int:
-        return sum(bit for term, bit in self.bits.items() if term in terms)
+        return sum(map(self.bits.__getitem__, terms.intersection(self.bits)))
 
     def place(self, passage: int) -> Place | None:
         """None for a passage of another branch."""

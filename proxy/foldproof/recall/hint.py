@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 
 from foldproof.errors import Refusal
 from foldproof.jsonio import dump, dumps
 from foldproof.ledger.entry import Entry, user_words
 from foldproof.prompts import note
-from foldproof.recall.search import Effort, Hit, Search, query_terms
+from foldproof.recall.candidates import Effort
+from foldproof.recall.search import Hit, Search, query_terms
 from foldproof.request.identity import digest
 from foldproof.turn.session import Session
 from foldproof.view import refs, tokens
@@ -20,7 +22,7 @@ from foldproof_kernel.state import ASSISTANT, REMINDER, RESULT, WHOLE, covering
 
 log = logging.getLogger(__name__)
 
-EFFORT = Effort(postings=200, read=10)
+EFFORT = Effort(postings=200, common=3, read=8)
 # A user's turn waits for the indexing of about one window of text, and no more.
 MOST_BACKLOG_TOKENS = 300_000
 LONGEST_QUERY = 160
@@ -58,14 +60,19 @@ def _chosen(session: Session, words: str, budget: int) -> list[Hit]:
         return []
     _catch_up(session)
     search = Search(session.services.index, session.originals, asked, EFFORT)
-    hits, weight = search.hits(_recallable(session)), sum(search.candidates.weights.values())
-    if not hits or not worth_recalling(hits[0].score, weight) or _in_view(session, hits[0]):
+    worth = partial(worth_recalling, asked=sum(search.candidates.weights.values()))
+    hits = search.hits(_recallable(session), worth)
+    if not hits or not worth(hits[0].score):
         return []
     chosen: list[Hit] = []
     for hit in hits:
-        if joins_hint(hit.score, hits[0].score, hit.size, budget) and not _in_view(session, hit):
+        if not joins_hint(hit.score, hits[0].score, hit.size, budget):
+            continue
+        if not _in_view(session, hit):
             chosen.append(hit)
             budget -= hit.size
+        elif hit is hits[0]:  # the model has the best match, and the rest would only distract
+            break
     return chosen
 
 
@@ -98,8 +105,8 @@ def _recallable(session: Session) -> Callable[[Place], bool]:
 
 def _in_view(session: Session, hit: Hit) -> bool:
     """A summary, a later read or an earlier hint may already show it."""
-    forms = [dump(form)[1:-1] for form in (hit.text, quoted(hit.text))]
-    return any(form in piece for piece in session.branch.pieces for form in forms)
+    line, *forms = (dump(text)[1:-1] for text in (max(hit.text.splitlines(), key=len), hit.text, quoted(hit.text)))
+    return any(form in piece for piece in session.branch.pieces if line in piece for form in forms)
 
 
 def _add(session: Session, query: str, lead: str, hits: list[Hit]) -> None:

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
-from typing import NamedTuple
 
 from foldproof.prompts import note
 from foldproof.recall import terms
-from foldproof.recall.candidates import NUMBER_MASK, Candidates
+from foldproof.recall.candidates import NUMBER_MASK, Candidates, Effort
 from foldproof.recall.index import Index
 from foldproof.view import refs, tokens
 from foldproof.view.originals import Original, Originals, Place
@@ -24,11 +23,6 @@ OUTPUT_SHARE, LONG_OUTPUT_SHARE = 85, 70
 FOLLOWED = 3  # of the best hits, how many bring in the message that answers them
 
 _SENTENCES = re.compile(r"\n|\\n|(?<=[.?!]) |(?<=。)")
-
-
-class Effort(NamedTuple):
-    postings: int  # fetched for each term
-    read: int  # passages whose text is read
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +55,16 @@ class Search:
         self, index: Index, originals: Originals, asked: Sequence[str], effort: Effort, phrase: str = ""
     ) -> None:
         """A passage that holds the `phrase` word for word scores double."""
-        self.candidates = Candidates(index, originals.branch, asked, effort.postings)
+        self.candidates = Candidates(index, originals.branch, asked, effort)
         self._originals, self._read, self._effort = originals, cache(originals.read), effort
+        self._beginnings = [term.removesuffix("i") for term in asked]
         self._phrase = phrase.strip(" \t\n\"'`").lower()
 
-    def hits(self, wanted: Callable[[Place], bool]) -> list[Hit]:
-        """Best first. Of passages that say the same, such as two reads of a file, only the best is given."""
+    def hits(self, wanted: Callable[[Place], bool], enough: Callable[[int], bool] = bool) -> list[Hit]:
+        """Best first, each text once. Nothing is read unless the first pass gives some passage `enough` of a score."""
         best = dict(islice((pair for pair in self.candidates.best() if wanted(pair[1])), self._effort.read))
+        if not any(enough(self.candidates.score(*pair)) for pair in best.items()):
+            return []
         rows = self._originals.branch.rows
         for place in list(best.values())[:FOLLOWED]:
             if 0 < place.id < len(rows) and wanted(answer := Place(place.id + 1)):
@@ -78,13 +75,17 @@ class Search:
             distinct.setdefault(hit.text, hit)
         return list(distinct.values())
 
+    def _may_match(self, line: str) -> bool:
+        """Far cheaper than finding its terms. A stem is its word's beginning, but for a last letter."""
+        return not line.isascii() or any(map(line.lower().__contains__, self._beginnings))
+
     def _hit(self, passage: int, place: Place) -> Hit | None:
         candidates, original = self.candidates, self._read(place)
         start, end = terms.bounds(original.text, terms.passages(original.text), passage & NUMBER_MASK)
         text = original.text[start:end]
         if original.ours or not text.strip():
             return None
-        lines = {line: candidates.mask(terms.of_text(line)) for line in _SENTENCES.split(text) if line.strip()}
+        lines = {line: candidates.mask(terms.of_text(line)) for line in _SENTENCES.split(text) if self._may_match(line)}
         focus = max(lines, key=lambda line: candidates.weigh(lines[line]), default=text)
         together, held = lines.get(focus, 0), 0
         for mask in lines.values():

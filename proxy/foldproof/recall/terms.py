@@ -78,13 +78,11 @@ def _pairs(run: str) -> list[str]:
     return [run[at : at + 2] for at in range(len(run) - 1)]
 
 
-def _of_word(word: str) -> tuple[str, ...]:
-    return _with_parts(word) if len(word) <= LONGEST_WORD else (word[:LONGEST_TERM].lower(),)
-
-
 @lru_cache(maxsize=8192)
-def _with_parts(word: str) -> tuple[str, ...]:
+def _of_word(word: str) -> tuple[str, ...]:
     """An identifier is found whole, and by each of its words."""
+    if len(word) > LONGEST_WORD:
+        return (word[:LONGEST_TERM].lower(),)
     if not word.isascii():
         return (_stem("".join(filter(str.isalnum, unicodedata.normalize("NFKD", word)))),)
     return tuple(dict.fromkeys(map(_stem, [word, *_PARTS.findall(word)])))

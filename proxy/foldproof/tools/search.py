@@ -2,7 +2,8 @@
 
 from foldproof.errors import Refusal
 from foldproof.prompts import note
-from foldproof.recall.search import Effort, Hit, Search, query_terms
+from foldproof.recall.candidates import Effort
+from foldproof.recall.search import Hit, Search, query_terms
 from foldproof.tools.arguments import Arguments
 from foldproof.tools.result import Refused, Result
 from foldproof.turn.session import Session
@@ -11,7 +12,7 @@ from foldproof_kernel.gates import page_size
 from foldproof_kernel.state import WHOLE, covering, total
 
 LISTED, MOST_LISTED = 8, 30
-EFFORT = Effort(postings=1_000, read=48)
+EFFORT = Effort(postings=1_000, common=8, read=40)
 
 
 def search_context(session: Session, arguments: Arguments) -> Result:
