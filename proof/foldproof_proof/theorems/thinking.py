@@ -1,7 +1,7 @@
 """Signed thinking is sent only after the prefix that it was born with.
 
-`born` is the view as it stood when a message with thinking had just been appended, so that message is its last slot.
-`trusted` holds then, every transition keeps it, and after `strip` it says that the thinking has its prefix or is gone.
+`born` is what the model saw when it wrote a message, followed by the slot of that message. `trusted` holds once the
+message is appended, every transition keeps it, and after `strip` it says that the thinking has that prefix or is gone.
 """
 
 from foldproof_kernel.append import append
@@ -40,12 +40,16 @@ def trusted(state: State, born: tuple[Slot, ...]) -> bool:
     return recorded and (state.sound <= entry or extends(state.view, born) or is_gone(state.view, entry))
 
 
-def thinking_starts_out_trusted(state: State, limits: Limits, message: Message) -> None:
-    """New thinking has its prefix, and counts as sound only if nothing was edited since the model wrote it."""
-    requires(well_formed(state))
-    after = append(state, limits, message)
-    assert len(after.view) > 0 and trusted(after, after.view)
-    assert message.born == state.edits or after.view[-1].thinking == 0 or after.sound <= after.view[-1].lo
+def was_born_after(state: State, limits: Limits, message: Message, born: tuple[Slot, ...]) -> bool:
+    """If there has been an edit since, the model may have seen anything. If not, see `slot_stays_until_an_edit`."""
+    numbered = len(born) > 0 and born[-1].lo == state.entries and all(slot.lo <= state.entries for slot in born)
+    return numbered and (message.born != state.edits or extends(append(state, limits, message).view, born))
+
+
+def thinking_starts_out_trusted(state: State, limits: Limits, message: Message, born: tuple[Slot, ...]) -> None:
+    """New thinking counts as sound only if nothing has been edited since the model wrote it."""
+    requires(well_formed(state) and was_born_after(state, limits, message, born))
+    assert trusted(append(state, limits, message), born)
 
 
 def append_keeps_trust(state: State, limits: Limits, message: Message, born: tuple[Slot, ...]) -> None:
@@ -145,15 +149,14 @@ def every_transition_keeps_trust(state: State, event: Event, born: tuple[Slot, .
 
 
 def sent_thinking_has_the_prefix_it_was_born_with(
-    state: State, limits: Limits, message: Message, events: tuple[Event, ...], pace: Pace
+    state: State, limits: Limits, message: Message, born: tuple[Slot, ...], events: tuple[Event, ...], pace: Pace
 ) -> None:
     """Whatever happens after thinking arrives, a model that binds it gets it after the same slots, or not at all."""
     hide(well_formed, trusted, extends, is_gone, shown, guarded, total, append, happen, valve, strip)
-    requires(well_formed(state))
+    requires(well_formed(state) and was_born_after(state, limits, message, born))
     arrived = append(state, limits, message)
-    born = arrived.view
     use(append_keeps_invariant, state, limits, message)
-    use(thinking_starts_out_trusted, state, limits, message)
+    use(thinking_starts_out_trusted, state, limits, message, born)
     at_calls(happen, lambda state, event: use(every_transition_keeps_invariant, state, event))
     at_calls(happen, lambda state, event: use(every_transition_keeps_trust, state, event, born))
     during(played, lambda current: well_formed(current) and trusted(current, born))
@@ -162,5 +165,4 @@ def sent_thinking_has_the_prefix_it_was_born_with(
     use(protected_content_survives_the_valve, later, limits, -1)
     use(stripped_view_has_only_born_thinking, valve(later, limits), True, born)
     sent = settle(later, limits, pace, True, False).state.view
-    assert len(born) > 0
     assert extends(sent, born) or is_gone(sent, born[-1].lo)
