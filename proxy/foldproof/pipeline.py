@@ -57,6 +57,7 @@ class Pipeline:
         """Let idle conversations leave memory."""
         idle_since = time.monotonic() - idle_seconds
         self._bodies.sweep(idle_since)
+        self.services.handoff.sweep()
         self.services.ledger.sweep(idle_since)
 
     def close(self) -> None:
@@ -68,6 +69,8 @@ class Pipeline:
         if head.envelope.held_by_server or not head.envelope.tools:
             return None
         bound = bind(self.services.ledger, body, head)
+        if bound.heard and bound.echo:
+            self.services.handoff.forget((bound.heard.step, bound.heard.echo))
         label = next((exchange.headers[name] for name in LABEL_HEADERS if name in exchange.headers), "")
         session = Session(self.services, bound.branch, head, exchange.origin, label[:LONGEST_LABEL])
         if arrival.take_in(session, body, bound):

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from foldproof.ledger.ledger import Ledger
 from foldproof.ledger.store import claim
 from foldproof.models import Models
+from foldproof.plugin.handoff import Handoff
 from foldproof.recall.index import Index
 from foldproof.request.head import Kits
 from foldproof.settings import Settings
@@ -15,6 +16,7 @@ from foldproof.wires.base import Kit
 class Services:
     def __init__(self, settings: Settings, kit: Kit) -> None:
         self.settings = settings
+        self.handoff = Handoff()
         with ExitStack() as opened:
             opened.callback(os.close, claim(settings.data_dir))
             self.ledger = Ledger(settings.data_dir)

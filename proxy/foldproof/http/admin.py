@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from foldproof.http.health import health
 from foldproof.http.page import Page, Visit
+from foldproof.plugin.route import collect
 from foldproof.report import dashboard
 
 ROUTES: dict[tuple[str, str], Callable[[Visit], Page]] = {
@@ -12,4 +13,5 @@ ROUTES: dict[tuple[str, str], Callable[[Visit], Page]] = {
     ("GET", "/__bili/stats"): dashboard.overview,
     ("GET", "/__bili/conversation"): dashboard.conversation,
     ("GET", "/__bili/text"): dashboard.text,
+    ("POST", "/__bili/collect"): collect,
 }

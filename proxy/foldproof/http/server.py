@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import select
 import socket
 import threading
@@ -17,6 +18,7 @@ from foldproof.http.dial import Dialer
 from foldproof.http.limits import Limits
 from foldproof.http.message import head_bytes
 from foldproof.http.router import Router, plain_error, report_bug
+from foldproof.launch.address import publish
 from foldproof.pipeline import Pipeline
 from foldproof.settings import Settings
 
@@ -51,6 +53,7 @@ class Proxy:
             raise
         self.port: int = self._listener.getsockname()[1]
         self.url = f"http://127.0.0.1:{self.port}"
+        self._published = publish(settings, self.port)
         self._dialer = Dialer(self.port, limits.connect_seconds, settings.stall_seconds)
         self._router = Router(settings, limits, self.pipeline, self._dialer)
         self._bell, self._rope = socket.socketpair()
@@ -86,6 +89,7 @@ class Proxy:
                 self._accept()
         finally:
             self._stopping.set()
+            os.close(self._published)
             self._listener.close()
             self._hang_up()
             sweeper.join()

@@ -7,13 +7,12 @@ from functools import lru_cache
 
 from foldproof.jsonio import dump, dumps
 from foldproof.ledger.store import Store, seal
+from foldproof.plugin.names import served
 from foldproof.request import identity
 from foldproof.request.body import Body
 from foldproof.view import tokens
 from foldproof.wires.base import Kit, Role, Tool
 
-# Ends the description of each tool that `foldproof mcp` serves, which is how a request is known to declare it.
-PLUGIN_MARK = "(A foldproof tool.)"
 CLASH_PREFIX = "foldproof_"
 MOST_HEADS = 32
 
@@ -68,13 +67,11 @@ class Head:
     def _dress(self, kit: Kit) -> Outfit:
         declared = self.envelope.tools
         taken = {tool.name for tool in declared}
-        served = [tool.name for tool in declared if PLUGIN_MARK in tool.description]
-        names, added = {}, []
+        names, added = served(declared, kit.tools), []
         for tool in kit.tools:
-            own = CLASH_PREFIX + tool.name if tool.name in taken else tool.name
-            names[tool.name] = next((name for name in served if name.endswith(tool.name)), own)
-            if names[tool.name] not in served:
-                added.append(replace(tool, name=own))
+            if tool.name not in names:
+                names[tool.name] = CLASH_PREFIX + tool.name if tool.name in taken else tool.name
+                added.append(replace(tool, name=names[tool.name]))
         fitted = Kit(kit.guidance.format_map(names), tuple(added))
         # Only a token count comes here without tools, and a request without tools gets none.
         equipped = self.wire.equip(self.fields, self._opening, fitted) if declared else {}

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import closing
 
 from foldproof import models
@@ -38,6 +39,7 @@ class Asker:
         self.stream = session.head.envelope.stream
         self.reply = session.wire.reply(self.stream, session.outfit.hidden, TagFilter, session.head.fields)
         self.sent_at = 0.0
+        self.on_write: Callable[[bytes], None] = lambda _: None
         self._like: Response | None = None
         exchange.on_silence(lambda: self._write(self.reply.keep_alive()))
 
@@ -102,6 +104,7 @@ class Asker:
 
     def _write(self, data: bytes) -> None:
         if data and self._like:
+            self.on_write(data)
             self.exchange.write(data, self._like)
 
     def _mend(self, failure: Failed, tried: set[str]) -> bool:

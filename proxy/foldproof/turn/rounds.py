@@ -23,12 +23,17 @@ class Conversing:
         self.session, self.asker, self.new_key = session, Asker(session, exchange, wanted), new_key
         self._tools = {name: tool for tool, name in session.outfit.names.items()}
         self._shown: list[Part] = []  # what the client has been given, over all rounds
+        self._for_plugin: list[tuple[str, Answer]] = []  # results that the client will fetch over MCP
         markers = [*(marker for _, marker in wanted), *filter(None, [session.head.envelope.auto_marker])]
         self._ttl = outbound.ttl(markers[-1]) if markers else 0
 
     def run(self) -> None:
+        served = [tool for name, tool in self._tools.items() if name not in self.session.outfit.hidden]
         try:
-            self.asker.finish(self._play())
+            with self.session.services.handoff.expecting(served) as coming:
+                self.asker.on_write = coming.saw
+                closing = self._play()
+            self.asker.finish(closing)
         except (Failed, Refusal) as failure:
             self.asker.fail(failure)
 
@@ -79,6 +84,8 @@ class Conversing:
             answer = Answer(call, result.text, result.failed)
             if call.name in session.outfit.hidden:
                 answers.append(answer)
+            else:
+                self._for_plugin.append((self._tools[call.name], answer))
         return messages, answers
 
     def _bill(self, played: Round) -> Bill:
@@ -89,4 +96,6 @@ class Conversing:
     def _save(self, bill: Bill, born: int, record: Record | None) -> None:
         session = self.session
         step, scale = session.branch.step, session.draft.facts.scale
-        replies.save(session.services.ledger.store, step, bill, born, scale, replies.echo_of(self._shown), record)
+        echo = replies.echo_of(self._shown)
+        replies.save(session.services.ledger.store, step, bill, born, scale, echo, record)
+        session.services.handoff.leave((step, echo), self._for_plugin)

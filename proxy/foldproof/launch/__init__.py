@@ -1,0 +1,1 @@
+"""`foldproof run`: start a coding agent so that its requests pass through the proxy."""
