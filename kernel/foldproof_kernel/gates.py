@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from foldproof_kernel.state import Limits, State, total
+from foldproof_kernel.state import WHOLE, Limits, Slot, State, covering, total
 
 ADVISOR_SHARE = 40  # percent of the window
 ADVISOR_STEPS = 8
@@ -48,6 +48,16 @@ def recall_budget(state: State, limits: Limits, allowed: bool) -> int:
     if not allowed or state.waiting > 0 or state.blocks == 0:
         return 0
     return max(min(min(limits.high - total(state.view), limits.high // PAGE_SHARE), RECALL_TOKENS), 0)
+
+
+def out_of_view(view: tuple[Slot, ...], entry: int) -> bool:
+    """Folded or clipped, and so worth a search."""
+    at = covering(view, entry)
+    return at < len(view) and view[at].form != WHOLE
+
+
+def recallable(view: tuple[Slot, ...], entry: int, revised: bool, deleted: bool) -> bool:
+    return not revised and not deleted and out_of_view(view, entry)
 
 
 def worth_recalling(score: int, asked: int) -> bool:

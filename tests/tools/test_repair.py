@@ -88,7 +88,9 @@ def test_a_line_inside_its_range_belongs_to_the_summary():
     assert understood({"content": text}) == [(10, 40, "Work.\nm12-m14 was a dead end."), (-3, -7, "More.")]
 
 
-@pytest.mark.parametrize("text", [f"{CLEAN} and {CLEAN}", "[" * 5_000, f'{ONE[:-1]}, "summary": "x",}}', '{"a" 1}'])
+@pytest.mark.parametrize(
+    "text", [f"{CLEAN} and {CLEAN}", "[" * 5_000, "[" * 40 + "]" * 40, f'{ONE[:-1]}, "summary": "x",}}', '{"a" 1}']
+)
 def test_what_has_no_one_reading_is_refused(text):
     with pytest.raises(Refused, match="could not be read"):
         understood(text)

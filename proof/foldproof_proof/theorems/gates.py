@@ -6,11 +6,13 @@ from foldproof_kernel.gates import (
     advisor_due,
     joins_hint,
     may_delete,
+    out_of_view,
     page_size,
     recall_budget,
+    recallable,
     worth_recalling,
 )
-from foldproof_kernel.state import Limits, State, total
+from foldproof_kernel.state import WHOLE, Limits, Slot, State, total
 from foldproof_proof.hints import requires
 
 
@@ -64,6 +66,22 @@ def a_hint_gets_all_the_room_it_may(state: State, limits: Limits) -> None:
     requires(state.blocks >= 1 and state.waiting == 0)
     more = recall_budget(state, limits, True) + 1
     assert more > 1_000 or 8 * more > limits.high or total(state.view) + more > limits.high
+
+
+def only_what_is_out_of_view_is_recalled(
+    view: tuple[Slot, ...], k: int, entry: int, revised: bool, deleted: bool
+) -> None:
+    """An entry may be recalled exactly when its slot does not show it whole, and it was not revised or deleted."""
+    requires(0 <= k < len(view) and view[k].lo <= entry < view[k].hi)
+    requires(all(view[i].lo > entry for i in range(k + 1, len(view))))
+    assert out_of_view(view, entry) == (view[k].form != WHOLE)
+    assert recallable(view, entry, revised, deleted) == (view[k].form != WHOLE and not (revised or deleted))
+
+
+def an_entry_of_no_slot_is_never_found(view: tuple[Slot, ...], entry: int) -> None:
+    """A search gives nothing that lies beyond the view's entries."""
+    requires(all(slot.hi <= entry for slot in view))
+    assert not out_of_view(view, entry)
 
 
 def a_weak_match_is_not_recalled(score: int, asked: int) -> None:

@@ -17,8 +17,8 @@ from foldproof.view import refs, tokens
 from foldproof.view.originals import Place
 from foldproof.view.quoting import one_line, quoted
 from foldproof.wires.base import Answer, Call
-from foldproof_kernel.gates import joins_hint, recall_budget, worth_recalling
-from foldproof_kernel.state import ASSISTANT, REMINDER, RESULT, WHOLE, covering
+from foldproof_kernel.gates import joins_hint, recall_budget, recallable, worth_recalling
+from foldproof_kernel.state import ASSISTANT, REMINDER, RESULT
 
 log = logging.getLogger(__name__)
 
@@ -90,17 +90,12 @@ def _recallable(session: Session) -> Callable[[Place], bool]:
     branch, view = session.branch, session.state.view
     deleted = [block for block in branch.blocks if block.purpose == "delete"]
 
-    def recallable(place: Place) -> bool:
+    def wanted(place: Place) -> bool:
         number = place.id - 1
-        return (
-            number >= 0
-            and number not in branch.revised
-            and number not in session.draft.entries
-            and view[covering(view, number)].form != WHOLE
-            and not any(block.lo <= number < block.hi for block in deleted)
-        )
+        revised = number in branch.revised or number in session.draft.entries
+        return number >= 0 and recallable(view, number, revised, any(b.lo <= number < b.hi for b in deleted))
 
-    return recallable
+    return wanted
 
 
 def _in_view(session: Session, hit: Hit) -> bool:

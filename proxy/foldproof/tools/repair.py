@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 DEEPEST = 32
+_TOO_DEEP = f"they are nested more than {DEEPEST} deep"
 
 _FENCE = re.compile(r"```[A-Za-z]{0,12}")
 _GAP = re.compile(r"[\s,]*+")
@@ -41,7 +42,7 @@ class Read(NamedTuple):
 def read(text: str) -> Read:
     """Text that does not open like JSON comes back as itself."""
     try:
-        return Read(json.loads(text, parse_float=str, parse_constant=_refuse), exact=True)
+        return Read(_shallow(json.loads(text, parse_float=str, parse_constant=_refuse)), exact=True)
     except (ValueError, RecursionError):
         text = text.strip().removeprefix("\ufeff")
     if fence := _FENCE.match(text):
@@ -53,6 +54,16 @@ def read(text: str) -> Read:
     if text[reader.at :].strip(" \t\r\n,]}") and not reader.cut:
         raise Unreadable(f"there is more text after character {reader.at}, where the JSON ends")
     return Read(value, cut=reader.cut)
+
+
+def _shallow(value: Any) -> Any:
+    level = [value]
+    for _ in range(DEEPEST + 1):
+        nested = (item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list))
+        level = [inner for items in nested for inner in items]
+    if level:
+        raise Unreadable(_TOO_DEEP)
+    return value
 
 
 def _refuse(constant: str) -> None:
@@ -73,7 +84,7 @@ class _Reader:
 
     def value(self, depth: int, endings: Endings) -> Any:
         if depth > DEEPEST:
-            raise Unreadable(f"they are nested more than {DEEPEST} deep")
+            raise Unreadable(_TOO_DEEP)
         self._take(_SPACE)
         first = self.text[self.at : self.at + 1]
         if first in ("{", "["):

@@ -8,8 +8,8 @@ from foldproof.tools.arguments import Arguments
 from foldproof.tools.result import Refused, Result
 from foldproof.turn.session import Session
 from foldproof.view import tokens
-from foldproof_kernel.gates import page_size
-from foldproof_kernel.state import WHOLE, covering, total
+from foldproof_kernel.gates import out_of_view, page_size
+from foldproof_kernel.state import total
 
 LISTED, MOST_LISTED = 8, 30
 EFFORT = Effort(postings=1_000, common=8, read=40)
@@ -36,4 +36,4 @@ def _hits(session: Session, query: str) -> list[Hit]:
     index, originals, view = session.services.index, session.originals, session.state.view
     index.add(originals, index.backlog(session.branch))
     search = Search(index, originals, query_terms(query, strict=False), EFFORT, phrase=query)
-    return search.hits(lambda place: place.id < 0 or view[covering(view, place.id - 1)].form != WHOLE)
+    return search.hits(lambda place: place.id < 0 or out_of_view(view, place.id - 1))
