@@ -124,7 +124,7 @@ class Asker:
             log.warning("%s found the request too large; folding and sending again", model[1])
             known.learn(*model, window=overflow.limit)
             session.model = known.get(*model)
-            session.measure(overflow.used)
+            session.measure(overflow.used, session.state)
             session.settle(squeezed(session.limits, total(session.state.view)))
         else:
             return False

@@ -43,10 +43,11 @@ class Conversing:
         made: list[list[tuple[str, str]]] = []
         while True:
             played = self.asker.ask(hidden=rounds.done > 0)
-            bill, born = self._bill(played), session.state.edits
-            session.measure(played.usage.input)
+            bill, sent, born = self._bill(played), session.state, session.state.edits
             self._show(played)
             messages, answers = self._run_tools(played)
+            # Only now, so that a range is judged by the limits under which it was recommended.
+            session.measure(played.usage.input, sent)
             if not answers or len(answers) < len(played.calls):
                 differs = rounds.done or answers or messages != played.messages
                 self._save(bill, born, Record(messages, answers) if differs else None)

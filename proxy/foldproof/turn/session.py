@@ -106,9 +106,9 @@ class Session:
         draft.pace = settled.pace
         draft.adopt(settled.state)
 
-    def measure(self, reported: int) -> None:
-        """Correct the estimates by what the provider counted in the view as it stands."""
-        facts, measured = self.draft.facts, reported * UNIT_SCALE // (self.outfit.tokens + total(self.state.view))
+    def measure(self, reported: int, sent: State) -> None:
+        """Correct the estimates by what the provider counted in the view that was `sent`."""
+        facts, measured = self.draft.facts, reported * UNIT_SCALE // (self.outfit.tokens + total(sent.view))
         self.draft.facts = facts._replace(scale=rescaled(facts.scale, measured))
 
     def commit(self, even_if_empty: bool = False) -> None:
