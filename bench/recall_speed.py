@@ -36,6 +36,14 @@ def timed(module: object, name: str) -> Iterator[list[float]]:
         yield times
 
 
+def pause_for_index(proxy: Proxy) -> None:
+    """Indexing happens between requests. A real model leaves seconds for it, and a scripted one none."""
+    services = proxy.pipeline.services
+    [(step,)] = services.ledger.store.query("SELECT max(id) FROM steps")
+    while any(place.id < 0 for place in services.index.backlog(services.ledger.branch(step))):
+        time.sleep(0.1)
+
+
 def spread(times: list[float]) -> str:
     ordered = sorted(seconds * 1e3 for seconds in times)
     high = ordered[len(ordered) * 95 // 100]
@@ -55,14 +63,14 @@ def report(messages: int) -> None:
         while len(agent.history) < messages:
             work.fill(agent, min(len(agent.history) + STRIDE, messages))
             agent.step()
-        provider.script(call("search_context", query="self"))  # this one waits for the index
-        agent.step("continue")
         with timed(tools, "run") as searches:
             for query in [*COMMON, *rng.sample(lines, QUERIES - len(COMMON))]:
+                pause_for_index(proxy)
                 provider.script(call("search_context", query=query), "Done.")
                 agent.step("continue")
         with timed(pipeline, "offer_recall") as hints:
             for line in rng.sample(lines, QUERIES):
+                pause_for_index(proxy)
                 provider.script("Done.")
                 agent.step(f"Where did we see this? {line}")
         body = len(agent.body())
