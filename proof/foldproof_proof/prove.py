@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from foldproof_proof.cases import SIZES, generated_witness, solver_example, solver_witness
 from foldproof_proof.suite import Claim, Suite
 from foldproof_replay.run import ANNOTATION, FAILED, PASSED
 from foldproof_replay.show import story
 from foldproof_replay.shrink import simplified
-from foldproof_replay.witness import save
-from foldproof_verif.queries import Obligation, counterexample, example, proof
+from foldproof_replay.witness import Witness, save, to_json
+from foldproof_verif.queries import Obligation, proof
 from foldproof_verif.solvers import SOLVERS, solve
 from foldproof_verif.source import RefusalError
 
@@ -28,7 +29,7 @@ UNSUPPORTED = "unsupported"  # rests on a claim that is not proved, or on itself
 class Options:
     solvers: Sequence[str] = SOLVERS
     seconds: float = 20.0  # for each query
-    sizes: Sequence[int] = (2, 4, 6)  # of tuples, in searches for a witness or an example
+    sizes: Sequence[int] = SIZES  # of tuples, in searches for a witness or an example
     smt2: Path | None = None
     verbose: bool = False
     witnesses: Path | None = None  # where they are saved
@@ -42,7 +43,7 @@ class Result:
     seconds: dict[str, float] = field(default_factory=dict)
     queries: int = 0
     notes: list[str] = field(default_factory=list)
-    witness: dict[str, Any] | None = None  # arguments by name; `Suite.witness` makes them real
+    witness: dict[str, Any] | None = None  # as a witness file holds it
     reached: list[str] = field(default_factory=list)
     relied_on: list[str] = field(default_factory=list)
 
@@ -87,22 +88,23 @@ def _discharge(obligations: Sequence[Obligation], solver: str, options: Options,
 
 def refute(suite: Suite, claim: Claim, options: Options, result: Result) -> None:
     """Looks for a witness and replays it. The result changes only if one is found."""
-    for size in options.sizes:
-        found = counterexample(suite.program, claim.function, size).find(options.solvers[0], options.seconds)
-        if found is not None:
-            _report(suite, claim, found, options, result)
-            return
-    if options.sizes:
+    if not options.sizes:
+        return
+    witness = solver_witness(suite, claim, options.sizes, options.solvers[0], options.seconds)
+    if witness is None and (witness := generated_witness(suite, claim)):
+        result.notes.append("the solver found no witness within its limits; this one is a generated case")
+    if witness is None:
         result.notes.append(f"no witness was found with tuples of up to {options.sizes[-1]}; it may need a lemma")
+    else:
+        _report(suite, claim, witness, options, result)
 
 
-def _report(suite: Suite, claim: Claim, found: dict[str, Any], options: Options, result: Result) -> None:
-    witness = suite.witness(claim, found)
+def _report(suite: Suite, claim: Claim, witness: Witness, options: Options, result: Result) -> None:
     outcome = witness.replay()
-    result.witness = found
     result.verdict = {FAILED: REFUTED, ANNOTATION: BAD_ANNOTATION}.get(outcome.status, FAULT)
     if outcome.fails:
         witness = simplified(witness, suite.code)
+    result.witness = to_json(witness)
     result.notes += ["counterexample:", *story(witness, suite.code)]
     if not outcome.fails:
         result.notes.append("it does not reproduce on the real functions, which is a fault of the verifier")
@@ -114,11 +116,9 @@ def _report(suite: Suite, claim: Claim, found: dict[str, Any], options: Options,
 
 def _exemplify(suite: Suite, claim: Claim, options: Options, result: Result) -> None:
     """A theorem whose premises nothing meets says nothing."""
-    for size in Options.sizes:
-        found = example(suite.program, claim.function, size).find(options.solvers[0], options.seconds)
-        if found is not None:
-            if suite.witness(claim, found).replay().status != PASSED:
-                _report(suite, claim, found, options, result)
-            return
-    result.verdict = VACUOUS
-    result.notes.append(f"nothing with tuples of up to {Options.sizes[-1]} was found to meet its premises")
+    witness = solver_example(suite, claim, options.solvers[0], options.seconds)
+    if witness is None:
+        result.verdict = VACUOUS
+        result.notes.append(f"nothing with tuples of up to {SIZES[-1]} was found to meet its premises")
+    elif witness.replay().status != PASSED:
+        _report(suite, claim, witness, options, result)

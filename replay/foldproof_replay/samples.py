@@ -17,8 +17,9 @@ from foldproof_replay.runs import LIMITS, SLOT, STATE, TRANSITIONS, Run, Step, a
 from foldproof_replay.runs import step_parameters as step_kinds
 
 HISTORIES = 200
-LONGEST_RUN = 12
-_STEPS = [*["append"] * 20, *["compress"] * 10, *TRANSITIONS]
+LONGEST_RUN = 16
+_STEPS = [*["append"] * 20, *["compress"] * 30, *TRANSITIONS]  # most folds are refused
+_INDICES = ("lo", "at", "k", "entry", "start", "first")
 _SMALL = (-2, -1, 0, 0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7, 9)
 # Limits on the scale of a view of a few small slots. A field that is not here is drawn from 0 to 3.
 _LIMITS = {"tail_slots": 2, "high": 30, "low": 15, "oversize": 14, "floor": 16, "step": 10, "gain": 8, "urgent": 30}
@@ -55,7 +56,7 @@ class Sampler:
         steps: list[Step] = []
         states = [empty_state(self.code)]
         length = self.random.randint(1, longest)
-        for _ in range(3 * length):
+        for _ in range(5 * length):
             self._drawn, self._states = [], states[-1:]
             name = self.random.choice(_STEPS)
             step = Step(name, self._fields(step_kinds(self.code, name)))
@@ -63,9 +64,11 @@ class Sampler:
                 state = advance(self.code, states[-1], self._limits, step)
             except Exception:
                 continue  # a broken kernel is for the theorems to report
-            if state != states[-1] and len(steps) < length:
+            if state != states[-1]:
                 steps.append(step)
                 states.append(state)
+            if len(steps) == length:
+                break
         return Run(self._limits, tuple(steps)), states
 
     def arguments(self, function: Function, history: tuple[Any, list[Any]] | None = None) -> dict[str, Any]:
@@ -73,8 +76,8 @@ class Sampler:
         self._limits, states = history or self.random.choice(self._histories)
         self._states = states[max(self.random.randrange(len(states)) for _ in range(3)) :]
         self._literals, self._drawn = self._literals_near(function), []
-        for kind in parameters(function).values():
-            self._drawn.append(self._value(kind))
+        for name, kind in parameters(function).items():
+            self._drawn.append(self._argument(name, kind))
         return dict(zip(parameters(function), self._drawn, strict=True))
 
     def varied(self, function: Function, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -91,6 +94,14 @@ class Sampler:
         text = self.code.sources[function.__module__][1]
         near = [source for name, (_, source) in self.code.kernel.items() if f"{name} import" in text]
         return [literal for source in (text, text, *near) for literal in _literals(source)]
+
+    def _argument(self, name: str, kind: Any) -> Any:
+        state = self._states[0]
+        if kind is int and state and name in _INDICES and self._chance(0.6):
+            return self.random.randrange(max(len(state.view), 1))
+        if kind is int and name == "hi" and self._drawn and type(self._drawn[-1]) is int and self._chance(0.7):
+            return self._drawn[-1] + self.random.choice((1, 1, 1, 2, 2, 3))
+        return self._value(kind)
 
     def _fields(self, kinds: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self._value(kind) for name, kind in kinds.items()}
@@ -118,7 +129,8 @@ class Sampler:
             return tuple(self._next_state().view)
         if self._chance(0.4) and (echo := self._echo(lambda part: isinstance(part, tuple) and _holds(part, item))):
             return tuple(echo[: self.random.choice((len(echo), self.random.randint(0, len(echo))))])
-        return tuple(self._value(item) for _ in range(self.random.choice((0, 1, 1, 1, 2, 2, 3, 4, 6))))
+        lengths = (0, 1, 1, 1, 1, 1, 1, 2, 2, 3) if item.__name__ == "Ask" else (0, 1, 1, 2, 2, 3, 4, 6)
+        return tuple(self._value(item) for _ in range(self.random.choice(lengths)))
 
     def _echo(self, fits: Callable[[Any], bool]) -> Any:
         """A part of an earlier argument, or None."""
@@ -155,13 +167,13 @@ class Sampler:
         if record == "Span":
             return {"lo": lo, "hi": hi}
         if record == "Ask" and lo < hi:
-            return {"first": state.view[lo].id, "last": state.view[hi - 1].id, "tokens": choice((0, 1, 1, 2, 3, 5))}
+            return {"first": state.view[lo].id, "last": state.view[hi - 1].id, "tokens": choice((0, 1, 1, 2, 2, 4))}
         if record == "Slot" and lo < hi:
             return fields_of(state.view[lo])
         if record == "Message":
-            kind = choice((0, 0, 0, 1, 2, 2, 2, 3, 3, 4)) if state.view else choice((0, 2))
-            rare = {"pinned": self._chance(0.06), "rules": self._chance(0.06), "asks": kind == 0 and self._chance(0.4)}
-            sizes = {"tokens": choice((0, 1, 2, 3, 4, 5, 6, 8, 13)), "thinking": choice((0, 1, 2)) * (kind == 2)}
+            kind = choice((0, 0, 0, 0, 1, 2, 2, 2, 3, 3, 4)) if state.started else choice((0, 2, 2))
+            rare = {"pinned": self._chance(0.06), "rules": self._chance(0.06), "asks": kind == 0 and self._chance(0.2)}
+            sizes = {"tokens": choice((0, 1, 2, 3, 3, 4, 5, 6, 8, 13)), "thinking": choice((0, 1, 2)) * (kind == 2)}
             calls = {"calls": choice((0, 0, 1)) * (kind == 2), "answers": min(state.waiting, 1) * (kind == 3)}
             return (
                 {"kind": kind, "client": kind != 4, "born": choice((-1, state.edits, state.edits))}

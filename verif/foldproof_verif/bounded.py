@@ -1,6 +1,8 @@
 """The encoding that finds witnesses: ranges are short and written out, so there is no quantifier. It proves nothing."""
 
 from collections.abc import Iterator
+from math import inf
+from time import process_time
 
 from foldproof_verif import terms as t
 from foldproof_verif.encoding import Encoding, Range
@@ -10,11 +12,17 @@ LONGEST_CONSTANT_RANGE = 256
 
 
 class Bounded(Encoding):
-    """Input tuples hold at most `size` items. Ranges and loops get two steps more, since tuples grow."""
+    """Input tuples hold at most `size` items. Ranges and loops get two steps more, since tuples grow.
 
-    def __init__(self, size: int) -> None:
+    Loops that call loops write out to a formula too large to build. So `passes` may cut loops shorter, and after
+    `seconds` of CPU time the encoding gives up with a `TimeoutError`.
+    """
+
+    def __init__(self, size: int, passes: int | None = None, seconds: float = inf) -> None:
         self.size = size
         self.steps = size + 2
+        self.passes = passes or self.steps
+        self._deadline = process_time() + seconds
         self._limits: dict[Term, None] = {}
 
     def _expand(self, over: Range, body: Term, descending: bool = False) -> Iterator[tuple[Term, Term, Term]]:
@@ -24,6 +32,8 @@ class Bounded(Encoding):
         self._limits[t.le(count, t.const(steps))] = None
         inner = t.and_(*[limit for limit in self._limits if over.variable in limit.free])
         for step in range(steps):
+            if process_time() > self._deadline:
+                raise TimeoutError
             index = t.shift(over.hi, -1 - step) if descending else t.shift(over.lo, step)
             reached = t.lt(t.const(step), count)
             self._limits[t.implies(reached, over.at(inner, index))] = None

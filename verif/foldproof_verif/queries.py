@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import filterfalse, groupby
+from math import inf
 from typing import Any
 
 from foldproof_verif import terms as t
@@ -122,9 +123,11 @@ def search(formula: Term, inputs: dict[str, Value], encoding: Bounded) -> Search
     return Search(Query(*text), inputs, wanted)
 
 
-def counterexample(program: Program, function: Definition, size: int) -> Search:
-    """Looks for inputs, with tuples up to this size, on which the function raises or breaks a loop annotation."""
-    encoding = Bounded(size)
+def counterexample(
+    program: Program, function: Definition, size: int, passes: int | None = None, seconds: float = inf
+) -> Search:
+    """Looks for inputs, within the limits of `Bounded`, on which the function raises or breaks a loop annotation."""
+    encoding = Bounded(size, passes, seconds)
     executor = Executor(program, encoding)
     inputs = executor.inputs(function)
     executor.run(function, inputs)

@@ -136,7 +136,7 @@ class Statements(Builtins):
             raise MismatchError("a loop must be seen to end; open its body with one `decreases(lambda: ...)`")
         loop = Loop(node, invariants, measures[0], body)
         if self.trace.bounded:
-            return [self._unroll(loop, scope, returns, self.trace.bounded.steps)]
+            return [self._unroll(loop, scope, returns, self.trace.bounded.passes)]
         added = self.added_invariants(scope)
         if scope.checking or added:
             self._induct(loop, added, scope)
