@@ -8,12 +8,12 @@ from itertools import product
 import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
-from support.programs import LONGEST, PARAMETERS, RECORDS, SIGNATURE, Sample, samples
-from support.toys import IMPORTS, toy_suite
 
 from foldproof_verif.queries import counterexample, proof
 from foldproof_verif.solvers import SOLVERS, Query, solve
 from foldproof_verif.trace import SAFETY
+from support.programs import LONGEST, PARAMETERS, RECORDS, SIGNATURE, Sample, samples
+from support.toys import IMPORTS, toy_suite
 
 PROGRAMS = int(os.environ.get("PROGRAMS", "40"))
 RAISED = object()
