@@ -1,6 +1,7 @@
 """Finds the step of the ledger's tree from which a request continues."""
 
 from array import array
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from foldproof.ledger import replies
@@ -11,7 +12,7 @@ from foldproof.request.body import Body
 from foldproof.request.head import Head
 from foldproof.wires.base import Part, Role
 from foldproof_kernel.align import History, align
-from foldproof_kernel.recognise import Echo, may_inherit, same_reply
+from foldproof_kernel.recognise import Echo, is_rerun, may_inherit, same_reply
 
 
 class Bound(NamedTuple):
@@ -23,6 +24,17 @@ class Bound(NamedTuple):
 
 def bind(ledger: Ledger, body: Body, head: Head) -> Bound:
     """The longest history that the ledger holds and the kernel aligns with this one."""
+    candidates = _candidates(ledger, body, head)
+    longest = next(candidates, Bound(Branch(body.wire.name), []))
+    if len(longest.branch.prints) == len(body) and (shorter := next(candidates, None)) and shorter.heard:
+        [(made,)] = ledger.store.query("SELECT at FROM steps WHERE id = ?", longest.branch.step)
+        if is_rerun(bool(shorter.echo), round(shorter.heard.at * 1e6), round(made * 1e6)):
+            return shorter
+    return longest
+
+
+def _candidates(ledger: Ledger, body: Body, head: Head) -> Iterator[Bound]:
+    """For each length of history, from the longest down, the step to continue from if there is one."""
     for count in range(len(body), 0, -1):
         steps = ledger.steps_with(body.keys[count - 1])
         if not steps:
@@ -35,12 +47,10 @@ def bind(ledger: Ledger, body: Body, head: Head) -> Bound:
             branch = ledger.branch(step)
             facts = branch.facts
             open_to_us = may_inherit(own is not None, facts.opening, branch.state.started, facts.head == head.print)
-            if branch.wire != body.wire.name or not open_to_us:
-                continue
-            if (revised := _revisions(branch, body)) is not None:
+            if branch.wire == body.wire.name and open_to_us and (revised := _revisions(branch, body)) is not None:
                 reply = own or next((reply for reply in heard if reply.step == step), None)
-                return Bound(branch, revised, reply, length if own else 0)
-    return Bound(Branch(body.wire.name), [])
+                yield Bound(branch, revised, reply, length if own else 0)
+                break
 
 
 def _echo(body: Body, start: int) -> tuple[Echo, int]:
