@@ -24,3 +24,11 @@ def may_inherit(echoed: bool, opening: bool, answered: bool, same_head: bool) ->
     its system prompt is another, only the client that has `echoed` its reply may go on from it.
     """
     return echoed or not opening or (same_head and not answered)
+
+
+def is_rerun(echoed: bool, asked_at: int, step_at: int) -> bool:
+    """Whether a request that repeats an old step's history belongs to a second run, and is no retry of that step.
+
+    It does if it has `echoed` a reply that was asked for after the step was made.
+    """
+    return echoed and asked_at > step_at

@@ -197,6 +197,19 @@ def test_conversations_with_one_opening_cannot_read_each_other(rig, wire):
     assert "Only for the first" not in rig.provider.last.request.text
 
 
+def test_a_second_run_of_the_same_history_does_not_follow_the_first_runs_folds(rig):
+    def run():
+        agent = rig.agent("chat", execute=lambda _: "output " * 1000)
+        rig.provider.model.otherwise = lambda _: Reply(calls=(Call("grep", {}, id=f"call_{len(agent.history)}"),))
+        for step in range(14):
+            agent.step("" if step else "Start.")
+        return rig.provider.last.request.text
+
+    assert SUMMARY in run()
+    rig.provider.model.folds = False
+    assert SUMMARY not in run()
+
+
 def test_numbered_ids_and_shared_outputs_do_not_merge_conversations(rig):
     for task in ("The first task.", "The second task."):
         agent = rig.agent("chat")

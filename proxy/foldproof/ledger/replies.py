@@ -50,6 +50,7 @@ class Heard(NamedTuple):
     """A reply that reached the client."""
 
     step: int
+    at: float
     born: int  # the state's `edits` when the model wrote it
     scale: int
     reported: int
@@ -64,16 +65,7 @@ def save(
     store.insert(
         "INSERT INTO replies (step, asked, at, model, new_key, ttl, input, read, written, output, born, scale,"
         " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(
-            step,
-            *bill[:-1],
-            usage.input,
-            usage.read,
-            usage.written,
-            usage.output,
-            born,
-            scale,
-        ),
+        *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, born, scale),
         *((echo.voucher, echo.gist) if echo else (None, None)),
         seal(dump([record.messages, pack(record.answers)])) if record else None,
     )
@@ -82,13 +74,13 @@ def save(
 def heard_after(store: Store, key: int) -> list[Heard]:
     """The replies to the history that this key names, newest first."""
     rows = store.query(
-        "SELECT step, born, scale, input, voucher, gist, record FROM steps JOIN replies ON step = steps.id"
+        "SELECT step, replies.at, born, scale, input, voucher, gist, record FROM steps JOIN replies ON step = steps.id"
         " WHERE key = ? AND gist IS NOT NULL ORDER BY replies.id DESC",
         key,
     )
     return [
-        Heard(step, born, scale, reported, Echo(voucher, gist), _record(store.unseal(record)) if record else None)
-        for step, born, scale, reported, voucher, gist, record in rows
+        Heard(step, at, born, scale, reported, Echo(voucher, gist), _record(store.unseal(record)) if record else None)
+        for step, at, born, scale, reported, voucher, gist, record in rows
     ]
 
 

@@ -1,7 +1,6 @@
 """Finds the step of the ledger's tree from which a request continues."""
 
 from array import array
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from foldproof.ledger import replies
@@ -24,33 +23,34 @@ class Bound(NamedTuple):
 
 def bind(ledger: Ledger, body: Body, head: Head) -> Bound:
     """The longest history that the ledger holds and the kernel aligns with this one."""
-    candidates = _candidates(ledger, body, head)
-    longest = next(candidates, Bound(Branch(body.wire.name), []))
-    if len(longest.branch.prints) == len(body) and (shorter := next(candidates, None)) and shorter.heard:
-        [(made,)] = ledger.store.query("SELECT at FROM steps WHERE id = ?", longest.branch.step)
-        if is_rerun(bool(shorter.echo), round(shorter.heard.at * 1e6), round(made * 1e6)):
-            return shorter
-    return longest
+    shorter = next(filter(None, (_at(ledger, body, head, count) for count in range(len(body) - 1, 0, -1))), None)
+    [(made,)] = ledger.store.query("SELECT max(at) FROM steps WHERE key = ?", body.keys[-1])
+    if made and shorter and shorter.heard and is_rerun(bool(shorter.echo), _micros(shorter.heard.at), _micros(made)):
+        return shorter
+    return (made and _at(ledger, body, head, len(body))) or shorter or Bound(Branch(body.wire.name), [])
 
 
-def _candidates(ledger: Ledger, body: Body, head: Head) -> Iterator[Bound]:
-    """For each length of history, from the longest down, the step to continue from if there is one."""
-    for count in range(len(body), 0, -1):
-        steps = ledger.steps_with(body.keys[count - 1])
-        if not steps:
-            continue
-        heard = replies.heard_after(ledger.store, body.keys[count - 1])
-        echo, length = _echo(body, count)
-        # A retry or a side request may share this history; the reply that the client kept says which step was its own.
-        own = next((reply for reply in heard if length and same_reply(reply.echo, echo)), None)
-        for step in [own.step] if own else steps:
-            branch = ledger.branch(step)
-            facts = branch.facts
-            open_to_us = may_inherit(own is not None, facts.opening, branch.state.started, facts.head == head.print)
-            if branch.wire == body.wire.name and open_to_us and (revised := _revisions(branch, body)) is not None:
-                reply = own or next((reply for reply in heard if reply.step == step), None)
-                yield Bound(branch, revised, reply, length if own else 0)
-                break
+def _micros(seconds: float) -> int:
+    return round(seconds * 1e6)
+
+
+def _at(ledger: Ledger, body: Body, head: Head, count: int) -> Bound | None:
+    """The step to continue from, among those that hold the request's first `count` messages."""
+    steps = ledger.steps_with(body.keys[count - 1])
+    if not steps:
+        return None
+    heard = replies.heard_after(ledger.store, body.keys[count - 1])
+    echo, length = _echo(body, count)
+    # A retry or a side request may share this history; the reply that the client kept says which step was its own.
+    own = next((reply for reply in heard if length and same_reply(reply.echo, echo)), None)
+    for step in [own.step] if own else steps:
+        branch = ledger.branch(step)
+        facts = branch.facts
+        open_to_us = may_inherit(own is not None, facts.opening, branch.state.started, facts.head == head.print)
+        if branch.wire == body.wire.name and open_to_us and (revised := _revisions(branch, body)) is not None:
+            reply = own or next((reply for reply in heard if reply.step == step), None)
+            return Bound(branch, revised, reply, length if own else 0)
+    return None
 
 
 def _echo(body: Body, start: int) -> tuple[Echo, int]:
