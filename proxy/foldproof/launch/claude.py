@@ -1,6 +1,8 @@
 """Claude Code takes ANTHROPIC_BASE_URL from the environment, and the `env` of its settings files overrides that."""
 
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -20,7 +22,8 @@ def route(launch: Launch) -> None:
     moved = launch.env.get("CLAUDE_CONFIG_DIR")
     state = read(Path(moved or launch.home) / ".claude.json")
     folder = Path(moved) if moved else launch.home / ".claude"
-    user, project = _settings(launch, folder)
+    root = _repository(launch)
+    user, project = _settings(launch, folder, root)
     given = _given(launch)
     managed = [
         read(path) for path in (MANAGED / "managed-settings.json", *sorted(MANAGED.glob("managed-settings.d/*.json")))
@@ -32,7 +35,7 @@ def route(launch: Launch) -> None:
         raise Unroutable(f"{cloud} is set, and that route has no base URL to change")
     if last(managed, "env", BASE_URL) is not None:
         raise Unroutable(f"the managed settings in {MANAGED} fix {BASE_URL}")
-    if last(project, "env", BASE_URL) is not None and not _trusted(launch, state):
+    if last(project, "env", BASE_URL) is not None and not _trusted(launch, state, root):
         raise Unroutable(f"this folder's settings set {BASE_URL}, and the folder has not been trusted yet")
 
     base = launch.through_proxy(last(layers, "env", BASE_URL) or FIRST_PARTY)
@@ -45,12 +48,27 @@ def route(launch: Launch) -> None:
             launch.env.setdefault("CLAUDE_CODE_AUTO_COMPACT_WINDOW", LARGEST_WINDOW)
 
 
-def _settings(launch: Launch, folder: Path) -> tuple[Json, list[Json]]:
+def _repository(launch: Launch) -> Path:
+    """The main checkout, whose local settings hold in its subfolders and worktrees too."""
+    command = ["git", "rev-parse", "--path-format=absolute", "--git-common-dir"]
+    try:
+        found = subprocess.run(command, cwd=launch.cwd, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        return launch.cwd
+    common = Path(os.fsdecode(found.stdout.removesuffix(b"\n")))
+    return common.parent if common.name == ".git" else launch.cwd
+
+
+def _settings(launch: Launch, folder: Path, root: Path) -> tuple[Json, list[Json]]:
     chosen = launch.option("--setting-sources")
-    here = launch.cwd / ".claude"
-    paths = {"user": folder / "settings.json", "project": here / "settings.json", "local": here / "settings.local.json"}
-    user, shared, local = (read(path) if chosen is None or name in chosen else {} for name, path in paths.items())
-    return user, [local] if here == folder else [shared, local]
+    sources = [
+        ("user", folder / "settings.json"),
+        ("project", launch.cwd / ".claude" / "settings.json"),
+        ("local", launch.cwd / ".claude" / "settings.local.json"),
+        ("local", root / ".claude" / "settings.local.json"),
+    ]
+    user, *project = (read(path) if chosen is None or name in chosen else {} for name, path in sources)
+    return user, project[1:] if launch.cwd / ".claude" == folder else project
 
 
 def _given(launch: Launch) -> Json:
@@ -62,10 +80,10 @@ def _given(launch: Launch) -> Json:
     return read(launch.cwd / value)
 
 
-def _trusted(launch: Launch, state: Json) -> bool:
+def _trusted(launch: Launch, state: Json, root: Path) -> bool:
     """A repository must not choose where the key goes before its user has agreed. With --print Claude never asks."""
     asks = not {"-p", "--print"} & set(launch.flags)
-    return not asks or dig(state, "projects", str(launch.cwd), "hasTrustDialogAccepted") is True
+    return not asks or any(dig(state, "projects", str(path), "hasTrustDialogAccepted") for path in (launch.cwd, root))
 
 
 def _override(launch: Launch, settings: Json) -> None:

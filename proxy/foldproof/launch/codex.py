@@ -1,18 +1,19 @@
 """Codex takes its provider from layers of TOML, of which `-c` on the command line is the last but for a managed one."""
 
 import json
-import subprocess
 import tomllib
+from base64 import urlsafe_b64decode
 from functools import reduce
 from pathlib import Path
 
 from foldproof.jsonio import Json
-from foldproof.launch.files import last, read
+from foldproof.launch.files import dig, last, read
 from foldproof.launch.launch import Launch, Unroutable
 
 SYSTEM = Path("/etc/codex")
 API = "https://api.openai.com/v1"
 CHATGPT = "https://chatgpt.com/backend-api/codex"
+ORDINARY_PLANS = ("free", "go", "plus", "pro", "team")
 ROUTING = ("model_provider", "model_providers", "openai_base_url")
 
 
@@ -32,10 +33,13 @@ def route(launch: Launch) -> None:
     launch.args[at:at] = ["-c", f"{'.'.join(keys)}={json.dumps(launch.through_proxy(upstream))}"]
 
 
+def _folder(launch: Launch) -> Path:
+    return Path(launch.env.get("CODEX_HOME") or launch.home / ".codex")
+
+
 def _layers(launch: Launch) -> list[Json]:
     """A project's own .codex/config.toml is left out: Codex does not let it choose the provider."""
-    folder = Path(launch.env.get("CODEX_HOME") or launch.home / ".codex")
-    layers = [read(SYSTEM / "config.toml")]
+    folder, layers = _folder(launch), [read(SYSTEM / "config.toml")]
     if "--ignore-user-config" not in launch.flags:
         layers.append(read(folder / "config.toml"))
         if profile := launch.option("-p", "--profile"):
@@ -54,20 +58,24 @@ def _override(text: str) -> Json:
 
 
 def _by_login(launch: Launch, layers: list[Json]) -> str:
-    """The login may be in the system's keyring, so Codex is asked."""
-    if launch.env.get("CODEX_API_KEY") and {"exec", "e"} & set(launch.flags):
+    """Codex sends FedRAMP keys and some workspaces to hosts of their own, so those are not guessed at."""
+    in_file = last(layers, "cli_auth_credentials_store") in (None, "file")
+    login = read(_folder(launch) / "auth.json") if in_file else {}
+    key = launch.env.get("CODEX_API_KEY") if {"exec", "e"} & set(launch.flags) else None
+    if not key and login.get("auth_mode") in (None, "apikey"):
+        key = login.get("OPENAI_API_KEY")
+    if key and "fedramp" not in str(key):
         return API
-    overrides = [word for _, text in launch.options("-c", "--config") for word in ("-c", text)]
-    asked = subprocess.run(
-        [launch.program, *overrides, "login", "status"],
-        env=launch.env,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
-    status = asked.stdout + asked.stderr
-    if b"Logged in using an API key" in status:
-        return API
-    if b"Logged in using ChatGPT" in status and not last(layers, "chatgpt_base_url"):
+    if not key and _plan(login) in ORDINARY_PLANS and not last(layers, "chatgpt_base_url"):
         return CHATGPT
-    raise Unroutable("its login does not say which host it will use; run `codex login`, or set openai_base_url")
+    raise Unroutable("its login does not say which host it uses; run `codex login`, or set openai_base_url")
+
+
+def _plan(login: Json) -> object:
+    if login.get("auth_mode") not in (None, "chatgpt"):
+        return None
+    try:
+        claims = json.loads(urlsafe_b64decode(str(dig(login, "tokens", "id_token")).split(".")[1] + "=="))
+    except (ValueError, IndexError):
+        return None
+    return dig(claims, "https://api.openai.com/auth", "chatgpt_plan_type")

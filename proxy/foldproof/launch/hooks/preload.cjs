@@ -2,7 +2,7 @@
 const { existsSync, realpathSync } = require("fs");
 
 const script = process.argv[1] && existsSync(process.argv[1]) ? realpathSync(process.argv[1]) : "";
-if (/\/@(google\/gemini-cli|qwen-code\/qwen-code)\//.test(script)) {
+if (/\/(gemini-cli|qwen-code)\//.test(script)) {
   const route = require("./route.cjs");
   route.hookFetch();
   route.hookUndici();

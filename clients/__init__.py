@@ -1,0 +1,1 @@
+"""Runs the real agent CLIs through `foldproof run` against the scripted provider."""
