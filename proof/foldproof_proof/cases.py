@@ -18,7 +18,7 @@ from foldproof_verif.queries import counterexample, example
 SIZES = (2, 4, 6)  # of the tuples that the solver may use
 BUILDING_SECONDS = 5  # for one bounded query
 GENERATED_CASES = 1_000
-LONGEST_CASE = 50_000  # lines run
+LONGEST_CASE = 20_000  # lines run
 PATIENCE = 150  # cases in a row that miss the premises, before the solver is asked for one to start from
 
 
@@ -27,6 +27,7 @@ class Case:
     witness: Witness
     outcome: Replay
     lines: frozenset[tuple[str, int]]  # that ran, in the kernel and in the theorem itself
+    abandoned: bool
 
 
 def traced(witness: Witness, code: Code) -> Case:
@@ -48,7 +49,7 @@ def traced(witness: Witness, code: Code) -> Case:
         outcome = witness.replay()
     finally:
         sys.settrace(previous)
-    return Case(witness, replace(outcome, traceback=None), frozenset(lines))
+    return Case(witness, replace(outcome, traceback=None), frozenset(lines), next(events) > LONGEST_CASE)
 
 
 def breed(suite: Suite, claim: Claim, sampler: Sampler) -> Iterator[Case]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 SETTINGS = "default_policy"  # what users may change anyway; a test pins its numbers
@@ -131,6 +132,7 @@ def mutants(module: str, text: str) -> Iterator[Mutant]:
                 yield Mutant(module, owner, line, lines, source.edited(edit), swapped)
 
 
+@lru_cache(maxsize=256)
 def without_hints(text: str) -> str:
     """Breaking an invariant or a hint breaks a proof, but shows no wrong behaviour, so they must not refute."""
     source = _Source(text)

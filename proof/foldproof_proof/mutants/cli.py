@@ -10,6 +10,7 @@ from pathlib import Path
 
 from foldproof_proof.mutants.changes import mutants
 from foldproof_proof.mutants.hunt import GENERATED, SOLVED, SURVIVED, BaselineError, Hunter, Verdict
+from foldproof_proof.suite import Suite
 from foldproof_replay.run import ANNOTATION
 from foldproof_verif.source import RefusalError
 
@@ -46,7 +47,7 @@ def summary(verdicts: Sequence[Verdict]) -> str:
     )
 
 
-def main(argv: list[str], overrides: Mapping[str, str] | None = None) -> int:
+def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="python -m foldproof_proof.mutants", description="Change the kernel in small ways, and refute each change."
     )
@@ -55,7 +56,7 @@ def main(argv: list[str], overrides: Mapping[str, str] | None = None) -> int:
     parser.add_argument("-v", "--verbose", action="store_true", help="name the theorem that refutes each mutant")
     args = parser.parse_args(argv)
     try:
-        return _run(Hunter(overrides), args, parser)
+        return _run(Hunter(Suite()), args, parser)
     except (BaselineError, RefusalError) as error:
         print(error, file=sys.stderr)
         return 1

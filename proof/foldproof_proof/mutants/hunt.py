@@ -1,7 +1,7 @@
 """Looks for a witness against a mutant: among generated cases, which is cheap, and then with the solver."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
@@ -16,6 +16,8 @@ from foldproof_replay.code import KERNEL, Code
 from foldproof_replay.run import UNMET
 from foldproof_replay.samples import Sampler
 from foldproof_replay.witness import Witness, from_json, to_json
+from foldproof_verif.program import Program
+from foldproof_verif.source import load
 
 GENERATED, SOLVED, SURVIVED = "generated", "solved", "survived"
 CASES = 500  # for each theorem
@@ -43,11 +45,18 @@ def _mentions(text: str) -> dict[str, set[str]]:
     return {name: {node.id for node in nodes if isinstance(node, ast.Name)} for name, nodes in names.items()}
 
 
+def _bare_suite(code: Code) -> Suite:
+    kernel, theorems = (
+        {name: load(name, path, without_hints(text)) for name, (path, text) in sources.items()}
+        for sources in (code.kernel, code.theorems)
+    )
+    return Suite(program=Program(kernel, theorems))
+
+
 class Hunter:
-    def __init__(self, overrides: Mapping[str, str] | None = None) -> None:
-        self.real = Suite(overrides).code
-        self._texts = {name: without_hints(text) for name, (_, text) in self.real.sources.items()}
-        self.suite = Suite(self._texts)
+    def __init__(self, suite: Suite) -> None:
+        self.real = suite.code
+        self.suite = _bare_suite(self.real)
         self._sampler = Sampler(self.suite.code, Random(0))
         self._cases: dict[str, list[Case]] = {}
         self._reach = {name: self._names_behind(claim) for name, claim in self.suite.claims.items()}
@@ -69,7 +78,7 @@ class Hunter:
         if claim.name not in self._cases:
             self._sampler.random.seed(claim.name)
             cases = islice(breed(self.suite, claim, self._sampler), CASES if claim.is_theorem else TOTALITY_CASES)
-            distinct = {tuple(case.witness.arguments.values()): case for case in cases}.values()
+            distinct = {tuple(case.witness.arguments.values()): case for case in cases if not case.abandoned}.values()
             if any(case.outcome.fails for case in distinct):
                 raise BaselineError(f"{claim.name} fails on the kernel as it is; run `foldproof verify` first")
             self._cases[claim.name] = sorted(distinct, key=lambda case: case.outcome.status == UNMET)
@@ -95,7 +104,7 @@ class Hunter:
                     yield claim, Witness(function, case.witness.arguments)
 
     def _solved(self, mutant: Mutant) -> Iterator[tuple[Claim, Witness]]:
-        suite = Suite(self._texts | {mutant.module: without_hints(mutant.text)})
+        suite = _bare_suite(self._changed(self.real, mutant, mutant.text))
         for size in SIZES:
             for claim in (suite.claims[claim.name] for claim in self._closest(mutant)[:CLOSEST]):
                 if witness := solver_witness(suite, claim, [size], "z3", SECONDS):
