@@ -1,15 +1,18 @@
 """A false proof is the one fault that replay cannot show, so each way to one that we know of is kept here."""
 
+import ast
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from foldproof_proof.prove import UNSUPPORTED, VACUOUS, Options, decide
 from foldproof_proof.runner import run
+from foldproof_replay.code import KERNEL, THEOREMS
 from foldproof_replay.loader import Loader
 from foldproof_verif.solvers import SOLVERS
-from foldproof_verif.source import RefusalError
+from foldproof_verif.source import RefusalError, read_package
 from support.toys import HINTS, IMPORTS, solver_proves, toy_suite
 
 ATTEMPTS = tomllib.loads(Path(__file__).with_name("false_theorems.toml").read_text("utf-8"))
@@ -48,3 +51,11 @@ def test_lemmas_cannot_prove_each_other():
     results = run((("foldproof_proof.theorems.circle", text),), ["hen"], Options(), jobs=1, alone=False)
     verdicts = {result.name: result.verdict for result in results}
     assert verdicts == {"hen": UNSUPPORTED, "egg": UNSUPPORTED}
+
+
+@pytest.mark.parametrize("package", [KERNEL, THEOREMS])
+def test_no_code_lies_where_the_verifier_does_not_read(package):
+    folder = Path(find_spec(package).origin).parent
+    read = {Path(module.path) for module in read_package(package).values()}
+    assert set(folder.rglob("*.py")) - read == {folder / "__init__.py"}
+    assert [type(node.value) for node in ast.parse((folder / "__init__.py").read_bytes()).body] == [ast.Constant]
