@@ -10,11 +10,7 @@ from dataclasses import dataclass, field, replace
 from foldproof.sim import Call
 
 KEY = "dummy-key"
-QUIET = {
-    "privacy": {"usageStatisticsEnabled": False},
-    "general": {"enableAutoUpdate": False},
-    "tools": {"shell": {"enableInteractiveShell": False}},  # on a busy machine, its terminal loses a command's output
-}
+QUIET = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
 
 
 @dataclass(frozen=True)
@@ -26,6 +22,7 @@ class Setup:
     rules: str  # the file of project instructions
     env: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)  # under its home
+    detour: Call | None = None  # a call that changes the client's state, made once in each task
     edits_history: bool = False  # it is known to rewrite its own messages on a resume
     plugin: bool = False
 
@@ -40,6 +37,7 @@ CLAUDE = Setup(
     | dict.fromkeys(("DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"), "1")
     | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "ENABLE_TOOL_SEARCH": "true"},
     {".claude/settings.json": json.dumps({"env": {"ANTHROPIC_BASE_URL": "$PROVIDER"}})},
+    Call("ToolSearch", {"query": "select:WebFetch"}),
 )
 CODEX_CONFIG = """
 check_for_update_on_startup = false
@@ -80,6 +78,15 @@ QWEN_SETTINGS = QUIET | {
     "model": {"name": "qwen3-coder-plus"},
     "modelProviders": {"openai": [{"id": "qwen3-coder-plus", "baseUrl": "$PROVIDER/v1", "envKey": "OPENAI_API_KEY"}]},
 }
+CODEX_MCP = """
+[mcp_servers.foldproof]
+command = "$FOLDPROOF"
+args = ["mcp"]
+env_vars = ["FOLDPROOF_DATA_DIR"]
+required = true
+omit_tools_from = ["deferred", "code_mode"]
+default_tools_approval_mode = "approve"
+"""
 MCP = {"command": "$FOLDPROOF", "args": ["mcp"]}
 
 SETUPS = {
@@ -93,6 +100,7 @@ SETUPS = {
         shell=lambda command: Call("exec_command", {"cmd": command}),
         files={".codex/config.toml": CODEX_CONFIG + CODEX_GATEWAY},
     ),
+    "codex-plugin": replace(CODEX, files={name: text + CODEX_MCP for name, text in CODEX.files.items()}, plugin=True),
     "gemini": Setup(
         "gemini",
         ["--yolo", "-m", "gemini-3-pro-preview", "-p"],
@@ -130,7 +138,7 @@ SETUPS = {
         "qwen",
         ["--yolo", "-p"],
         ["--continue"],
-        lambda command: Call("run_shell_command", {"command": command}),
+        lambda command: Call("run_shell_command", {"command": f"{command}; sleep 0.2"}),  # or it may drop the output
         "QWEN.md",
         {"OPENAI_API_KEY": KEY},
         {".qwen/settings.json": json.dumps(QWEN_SETTINGS)},

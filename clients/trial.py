@@ -49,6 +49,8 @@ class Reader:
         calls = [self.setup.shell(f"cat {note_name(self.read)}")]
         if self.read == self.until - 1 and (search := request.tool("search_context")):
             calls.insert(0, Call(search.name, {"query": QUERY, "limit": 1}))
+        if self.read % READS == 2 and self.setup.detour:
+            calls.append(self.setup.detour)
         return Reply(f"On to note {self.read}." * (self.read % 2), tuple(calls), f"Note {self.read} is next.")
 
 

@@ -16,7 +16,9 @@ TAG_TOKENS = 6
 # Text that clients put in the user's role without the user having said it.
 _INJECTED = re.compile(
     r"\s*(?:<system-reminder>(?s:.*)</system-reminder>\s*\Z"
-    r"|<(?:environment_context|user_instructions|session_context)>|# AGENTS\.md instructions)"
+    r"|<(?:environment_context|user_instructions|session_context|task-notification|subagent_notification|turn_aborted"
+    r"|local-command-stdout)>|# AGENTS\.md instructions|Base directory for this skill:"
+    r"|(?:Tool loaded\.|\[Request interrupted by user(?: for tool use)?\])\s*\Z)"
 )
 _RULES = re.compile(
     r"^(?:# AGENTS\.md instructions|<user_instructions>|# claudeMd"
