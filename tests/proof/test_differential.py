@@ -9,9 +9,12 @@ import pytest
 from hypothesis import Phase, given, note, settings
 from hypothesis import strategies as st
 
+from foldproof_verif.bounded import Bounded
 from foldproof_verif.queries import counterexample, proof
 from foldproof_verif.solvers import SOLVERS, Query, solve
+from foldproof_verif.terms import shift
 from foldproof_verif.trace import SAFETY
+from foldproof_verif.unbounded import Unbounded
 from support.programs import LONGEST, PARAMETERS, RECORDS, SIGNATURE, Sample, samples
 from support.toys import IMPORTS, toy_suite
 
@@ -52,7 +55,8 @@ def instantiated(query):
     for name, places, sort in re.findall(r"\(declare-fun (\|.*?\|) \((Int[ Int]*)\) (\w+)\)", query.script):
         count = places.count("Int")
         for point in product(["(- 2)", "(- 1)", *"0123456"], repeat=count) if count < 3 else ():
-            lines.append(f"(declare-const u{len(lines)} {sort}) (assert (= u{len(lines)} ({name} {' '.join(point)})))")
+            seen = f"seen{len(lines)}"  # a predicate, since a solver would simplify an equation away
+            lines.append(f"(declare-fun {seen} ({sort}) Bool) (assert ({seen} ({name} {' '.join(point)})))")
     return Query(query.script.replace("(check-sat)", "\n".join([*lines, "(check-sat)"])))
 
 
@@ -69,7 +73,9 @@ def compare(sample, solver):
     """Fails on any disagreement. Returns how far the proving encoding got, as it may be too cautious or too weak."""
     program, claims = claims_about(sample)
     for name, function in claims.items():
-        witness = solve(counterexample(program, function, LONGEST - 2).query, "z3", 30).status
+        # Division by a variable can defeat one solver.
+        query = counterexample(program, function, LONGEST - 2).query
+        witness = next((status for name in SOLVERS if (status := solve(query, name, 10).status) != "unknown"), None)
         assert witness == ("unsat" if name == "agrees" else "sat"), f"the bounded encoding is wrong about `{name}`"
     if "returns" in claims:
         assert unproved(program, claims["returns"], solver), "a call that raises was proved not to"
@@ -92,7 +98,7 @@ def test_random_programs(shape):
     check()
     print(outcomes)
     # An encoding that proved nothing would never be wrong.
-    assert outcomes["raises"] > 0 and outcomes["proved"] > 2 * (outcomes["cautious"] + outcomes["unproved"])
+    assert outcomes["raises"] > 0 and outcomes["proved"] > 9 * (outcomes["cautious"] + outcomes["unproved"])
 
 
 def one_expression(kind, expression, constant=(), **inputs):
@@ -139,3 +145,11 @@ def test_slice_edges(a):
 )
 def test_short_circuits_and_raising(expression, outcome):
     assert compare(one_expression("bool", expression, a=1, b=0, v=(1, 0)), "z3") == outcome
+
+
+@pytest.mark.parametrize(("encoding", "complaint"), [(Bounded, "bounded encoding"), (Unbounded, "wrong result")])
+def test_a_fault_in_either_encoding_is_noticed(monkeypatch, encoding, complaint):
+    total = encoding.total
+    monkeypatch.setattr(encoding, "total", lambda *arguments: shift(total(*arguments), 1))
+    with pytest.raises(AssertionError, match=complaint):
+        compare(one_expression("int", "sum(x for x in v)", v=(1, 2)), "z3")
