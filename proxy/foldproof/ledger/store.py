@@ -15,6 +15,7 @@ from foldproof.ledger.schema import MIGRATIONS
 
 LOCK_WAIT = 5.0
 SEALED: dict[int, int] = {zstd.CompressionParameter.compression_level: 1, zstd.CompressionParameter.checksum_flag: 1}
+_SEALER = zstd.ZstdCompressor(options=SEALED)  # it has its own lock, and costs more to make than to use
 
 
 def private_file(path: Path) -> int:
@@ -39,7 +40,24 @@ def claim(folder: Path) -> int:
 
 def seal(data: bytes, base: bytes | None = None) -> bytes:
     """Compress, with a checksum: SQLite does not notice damage inside a value."""
-    return zstd.compress(data, options=SEALED, zstd_dict=None if base is None else _prefix(base))
+    if base is None:
+        return _SEALER.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    return zstd.compress(data, options=SEALED, zstd_dict=_prefix(base))
+
+
+class _Guard:
+    """Holds the connection for one thread, and turns SQLite's errors into refusals."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lock = path, threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._lock.release()
+        if isinstance(error, sqlite3.Error | zstd.ZstdError):
+            raise Refusal(f"cannot use the store {self._path}: {error}", 503) from error
 
 
 class Store:
@@ -47,10 +65,10 @@ class Store:
 
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.path = path
-        self._lock = threading.RLock()
+        self._guard = _Guard(path)
         if not path.exists():  # closing a descriptor of an open database would drop this process's locks on it
             os.close(private_file(path))
-        with self._guarded():
+        with self._guard:
             self.db = sqlite3.connect(path, LOCK_WAIT, isolation_level=None, check_same_thread=False)
         try:
             self._migrate(migrations)
@@ -59,20 +77,20 @@ class Store:
             raise
 
     def close(self) -> None:
-        with self._lock:
+        with self._guard:
             self.db.close()
 
     def query(self, sql: str, *values: object) -> list[Any]:
-        with self._guarded():
+        with self._guard:
             return self.db.execute(sql, values).fetchall()
 
     def insert(self, sql: str, *values: object) -> int:
-        with self._guarded():
+        with self._guard:
             return self.db.execute(sql, values).lastrowid or 0
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        with self._guarded(), self.db:
+        with self._guard, self.db:
             self.db.execute("BEGIN IMMEDIATE")
             yield
 
@@ -82,7 +100,7 @@ class Store:
         return self.insert("INSERT INTO texts (base, data) VALUES (?, ?)", row, packed)
 
     def get(self, row: int) -> bytes:
-        with self._guarded():
+        with self._guard:
             found = self.query("SELECT base, data FROM texts WHERE id = ?", row)
             if not found:
                 raise Refusal(f"text {row} is no longer in {self.path}; its conversation was deleted", 503)
@@ -110,16 +128,8 @@ class Store:
         self.query("PRAGMA synchronous = NORMAL")
         self.query("PRAGMA secure_delete = ON")  # always, or moved rows would leave copies that outlive a deletion
         for number, script in enumerate(migrations[version:], version + 1):
-            with self._guarded():
+            with self._guard:
                 self.db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version = {number}; COMMIT")
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except (sqlite3.Error, zstd.ZstdError) as error:
-                raise Refusal(f"cannot use the store {self.path}: {error}", 503) from error
 
 
 def _prefix(base: bytes) -> tuple[zstd.ZstdDict, int]:

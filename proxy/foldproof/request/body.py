@@ -11,6 +11,7 @@ from foldproof.request.scan import Scanner
 from foldproof.wires.base import Holds, Role, Wire
 
 KEPT_PARSED = 32
+AFTER_VALUE = (b",", b"}", b" ", b"\n", b"\r")
 
 
 class NoHistory(ValueError):
@@ -46,17 +47,16 @@ class Body:
         scanner = Scanner(self.buffer, self.size)
         scanner.expect(b"{")
         while not self.raw or scanner.take(b","):
-            name, _ = scanner.value()
-            if not isinstance(name, str) or name in self.raw:
-                raise ValueError(f"a bad or repeated key before byte {scanner.at}")
-            scanner.expect(b":")
+            if (name := scanner.key()) in self.raw:
+                raise ValueError(f"a repeated key before byte {scanner.at}")
             if name == self.wire.history_key and scanner.take(b"["):
                 self.raw[name] = b""
                 self._split_history(scanner, earlier)
             else:
                 self._read_field(scanner, name, earlier)
         scanner.expect(b"}")
-        if scanner.peek():
+        scanner.skip_space()
+        if scanner.at < self.size:
             raise ValueError(f"extra data at byte {scanner.at}")
         if not len(self):
             raise NoHistory(f"no list of messages under `{self.wire.history_key}`")
@@ -69,12 +69,13 @@ class Body:
         return memoryview(self.buffer)[self.start + self.ends[lo] : self.start + self.ends[hi]]
 
     def _read_field(self, scanner: Scanner, name: str, earlier: Sequence["Body"]) -> None:
-        if scanner.peek() in (b"[", b"{", b'"'):  # a number could be the start of a longer one
-            for body in earlier:
-                if (raw := body.raw.get(name)) and scanner.sees(raw):
-                    self.raw[name], self.fields[name] = raw, body.fields[name]
-                    scanner.at += len(raw)
-                    return
+        scanner.skip_space()
+        for body in earlier:
+            # The byte after it is checked too, since a number could be the start of a longer one.
+            if (raw := body.raw.get(name)) and scanner.sees(raw) and scanner.sees(AFTER_VALUE, len(raw)):
+                self.raw[name], self.fields[name] = raw, body.fields[name]
+                scanner.at += len(raw)
+                return
         self.fields[name], read = scanner.value()
         self.raw[name] = bytes(read)
 

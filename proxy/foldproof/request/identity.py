@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False)
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
@@ -18,6 +19,7 @@ def fingerprint(value: object) -> int:
     return digest(_sorted.encode(value).encode())
 
 
+@lru_cache(maxsize=256)  # an id comes by in a reply, in its echo and in its result
 def is_random(call_id: str) -> bool:
     """Whether an id looks drawn at random. Servers that number their calls give the same ids to everyone."""
     if call_id.startswith("functions."):  # a tool's name and a counter

@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 from foldproof.errors import Refusal
 
 MAX_DEPTH = 256
-WINDOW = 1 << 16
+WINDOW = 1 << 15
 _SPACE = re.compile(rb"[ \t\r\n]*")
+_PLAIN_KEY = re.compile(rb'"([A-Za-z_]++)":')
 
 
 def _no_constant(name: str) -> NoReturn:
@@ -43,14 +44,13 @@ class Scanner:
         self.buffer, self.size, self.at = buffer, size, 0
         self._text, self._base = "", 0
 
-    def peek(self) -> bytes:
-        """The next byte that is not white space; empty at the end."""
+    def skip_space(self) -> None:
         space = _SPACE.match(self.buffer, self.at, self.size)
         self.at = space.end() if space else self.at
-        return bytes(self.buffer[self.at : min(self.at + 1, self.size)])
 
     def take(self, token: bytes) -> bool:
-        found = self.peek() == token
+        self.skip_space()
+        found = self.buffer.startswith(token, self.at, self.size)
         self.at += found
         return found
 
@@ -58,12 +58,23 @@ class Scanner:
         if not self.take(token):
             raise ValueError(f"expected {token.decode()} at byte {self.at}")
 
-    def sees(self, data: bytes | memoryview, ahead: int = 0) -> bool:
+    def sees(self, data: bytes | memoryview | tuple[bytes, ...], ahead: int = 0) -> bool:
         return self.buffer.startswith(data, self.at + ahead, self.size)
+
+    def key(self) -> str:
+        """An object's next key, and its colon."""
+        if plain := _PLAIN_KEY.match(self.buffer, self.at, self.size):
+            self.at = plain.end()
+            return plain[1].decode()
+        name, _ = self.value()
+        if not isinstance(name, str):
+            raise ValueError(f"expected a key before byte {self.at}")
+        self.expect(b":")
+        return name
 
     def value(self) -> tuple[Any, bytearray]:
         """The next value, and its bytes."""
-        self.peek()
+        self.skip_space()
         try:
             value, length = self._measure()
         except RecursionError:
