@@ -8,7 +8,6 @@ from difflib import unified_diff
 from pathlib import Path
 
 from foldproof_proof.cases import SIZES, solver_witness
-from foldproof_proof.prove import Options
 from foldproof_proof.suite import Suite
 from foldproof_replay.code import KERNEL, Code
 from foldproof_replay.run import FAILED
@@ -16,6 +15,8 @@ from foldproof_replay.show import story
 from foldproof_replay.shrink import simplified
 from foldproof_replay.witness import Witness
 from foldproof_verif.source import RefusalError
+
+SECONDS = 120  # for each query: ample, since the solver's clock runs on while a busy machine does other work
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def bugs() -> dict[str, Bug]:
 def find(bug: Bug) -> tuple[Code, Witness | None]:
     """The solver's witness against the bug, made small, if it fails on the real functions."""
     suite = Suite(bug.overrides())
-    witness = solver_witness(suite, suite.claims[bug.theorem], SIZES, "z3", Options.seconds)
+    witness = solver_witness(suite, suite.claims[bug.theorem], SIZES, "z3", SECONDS)
     confirmed = witness is not None and witness.replay().status == FAILED
     return suite.code, simplified(witness, suite.code) if witness and confirmed else None
 

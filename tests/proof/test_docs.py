@@ -5,11 +5,14 @@ from pathlib import Path
 import pytest
 
 from foldproof_proof import cli
-from foldproof_proof.gallery import bugs, find
+from foldproof_proof.gallery import bugs
 from foldproof_proof.mutants.cli import recorded_reasons
 from foldproof_proof.suite import Suite
 from foldproof_proof.table import table
+from foldproof_replay.code import parameters
+from foldproof_replay.runs import Run, Step, end_of, record_class
 from foldproof_replay.show import story
+from foldproof_replay.witness import Witness
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -40,5 +43,16 @@ def test_the_example_theorem_is_proved():
 
 
 def test_the_walk_through_shows_the_real_witness():
-    code, witness = find(bugs()["half-applied-batch"])
+    # Not the solver's witness, which may differ between its versions, but the one that the page describes.
+    code = Suite(bugs()["half-applied-batch"].overrides()).code
+
+    def record(name, **fields):
+        kind = record_class(code, f"foldproof_kernel.{name}")
+        return kind(**{field: of() for field, of in parameters(kind).items()} | fields)
+
+    messages = [record("state.Message", kind=2, tokens=1), record("state.Message")]
+    run = Run(record("state.Limits"), tuple(Step("append", {"message": message}) for message in messages))
+    asks = (record("fold.Ask", first=1, last=1), record("fold.Ask"))
+    theorem = code.function("foldproof_proof.theorems.batches.a_failed_batch_changes_nothing")
+    witness = Witness(theorem, {"state": end_of(code, run), "limits": run.limits, "asks": asks}, run)
     assert [line for line in story(witness, code) if line not in page("debugging.md") and "violated" not in line] == []

@@ -24,7 +24,7 @@ CASES = 500  # for each theorem
 TOTALITY_CASES = 100
 CLOSEST = 6  # theorems put to the solver
 SIZES = (2, 4)
-SECONDS = 5
+SECONDS = 20
 
 
 class BaselineError(Exception):
