@@ -54,8 +54,8 @@ class Exchange(Protocol):
     def relay(self) -> None:
         """Pass the request on as it came and the response back."""
 
-    def call(self, body: bytes) -> Response:
-        """Send the request with this body in place of the client's."""
+    def call(self, body: bytes, meanwhile: Callable[[], None] | None = None) -> Response:
+        """Send the request with this body in place of the client's, and run `meanwhile` as the provider starts on it."""
 
     def respond(self, status: int, body: bytes, like: Response | None = None) -> None:
         """Answer whole, with the end-to-end headers of `like`, or else as JSON."""

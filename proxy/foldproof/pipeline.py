@@ -5,6 +5,7 @@ import logging
 import time
 import traceback
 from contextlib import closing
+from functools import partial
 from urllib.parse import urlsplit
 
 from foldproof import tools
@@ -79,9 +80,12 @@ class Pipeline:
             offer_recall(session, can_follow)
             offer_advice(session, can_follow)
             arrival.offer_nudge(session, can_follow)
-        session.commit()
+        # A repeatable step is stored while the provider works, unless that is likely to fail and waste the call.
+        if not session.draft.repeatable or self.services.ledger.store.failing:
+            session.commit()
+        session.draft.pieces()  # here, where a message that cannot be rendered is still relayed whole
         wanted = outbound.wanted_markers(session, body)
-        conversing = Conversing(session, exchange, wanted, self._new_key(exchange, session.branch.conversation))
+        conversing = Conversing(session, exchange, wanted, partial(self._new_key, exchange))
         self._bodies.keep(body)
         return conversing
 
@@ -100,7 +104,7 @@ class Pipeline:
             return None
         session = Session(self.services, bound.branch, head, exchange.origin)
         arrival.take_in(session, body, bound, keep=False)
-        counted = outbound.assemble(session, session.draft.pieces())
+        counted = outbound.assemble(session)
         return dump(outer | {container: json.loads(counted)}) if container in outer else counted
 
     def _new_key(self, exchange: Exchange, conversation: int) -> bool:

@@ -66,9 +66,9 @@ class Passage:
             data = response.read_raw()
             request.write(data, last=response.body.done)
 
-    def call(self, body: bytes) -> Response:
+    def call(self, body: bytes, meanwhile: Callable[[], None] | None = None) -> Response:
         fields = self._request.head.end_to_end(NOT_CALLED) + [("Accept-Encoding", "identity")] + self._hop()
-        response = self._post(fields, body)
+        response = self._post(fields, body, meanwhile)
         response.before_read = self._break_silence
         return response
 
@@ -98,9 +98,9 @@ class Passage:
         """Only another proxy like this one is told that the request is folded. A provider has no use for it."""
         return [(HOP, "1")] if PREFIX in self.target.partition("?")[0] else []
 
-    def _post(self, fields: Fields, body: Bytes) -> ProviderResponse:
+    def _post(self, fields: Fields, body: Bytes, meanwhile: Callable[[], None] | None = None) -> ProviderResponse:
         fields = [*fields, ("Content-Length", str(len(body)))]
-        return self._fetch(Outbound("POST", self._origin, self.target, fields, body))
+        return self._fetch(Outbound("POST", self._origin, self.target, fields, body, meanwhile=meanwhile))
 
     def _pass_on(self, fields: Fields) -> ProviderResponse:
         request, body = self._request, self._request.body

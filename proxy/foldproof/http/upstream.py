@@ -23,6 +23,7 @@ class Outbound:
     body: Bytes = b""
     stream: Iterable[bytes] = ()  # the body, already framed, when it is not held whole
     repeatable: bool = True
+    meanwhile: Callable[[], None] | None = None  # runs after each sending; if it raises, the call is cancelled
 
 
 class ProviderResponse:
@@ -87,6 +88,8 @@ def fetch(dialer: Dialer, request: Outbound, watch: Watch) -> ProviderResponse:
 def _ask(dialer: Dialer, link: Link, request: Outbound) -> ProviderResponse:
     try:
         sent_whole = _send(link, request)
+        if request.meanwhile:
+            request.meanwhile()
         while (head := read_head(link, STATUS_LINE)).start[1].startswith("1"):
             pass
         return ProviderResponse(dialer, link, head, request.method, sent_whole)

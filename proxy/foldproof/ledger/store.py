@@ -4,7 +4,8 @@ import fcntl
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,7 @@ class _Guard:
 
     def __init__(self, path: Path) -> None:
         self._path, self._lock = path, threading.RLock()
+        self.failed = False
 
     def __enter__(self) -> None:
         self._lock.acquire()
@@ -57,6 +59,7 @@ class _Guard:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._lock.release()
         if isinstance(error, sqlite3.Error | zstd.ZstdError):
+            self.failed = True
             raise Refusal(f"cannot use the store {self._path}: {error}", 503) from error
 
 
@@ -66,6 +69,7 @@ class Store:
     def __init__(self, path: Path, migrations: Sequence[str] = MIGRATIONS) -> None:
         self.path = path
         self._guard = _Guard(path)
+        self._deferred: deque[Callable[[], None]] = deque()
         if not path.exists():  # closing a descriptor of an open database would drop this process's locks on it
             os.close(private_file(path))
         with self._guard:
@@ -80,8 +84,24 @@ class Store:
         with self._guard:
             self.db.close()
 
+    @property
+    def failing(self) -> bool:
+        """Something has failed since the last transaction that went through."""
+        return self._guard.failed
+
+    def defer(self, write: Callable[[], None]) -> None:
+        """Put off a write that may be lost in a crash. It runs at `flush`, or ahead of any query that comes sooner."""
+        self._deferred.append(write)
+
+    def flush(self) -> None:
+        with self._guard:
+            while self._deferred and not self.db.in_transaction:
+                self._deferred.popleft()()
+
     def query(self, sql: str, *values: object) -> list[Any]:
         with self._guard:
+            if self._deferred:
+                self.flush()
             return self.db.execute(sql, values).fetchall()
 
     def insert(self, sql: str, *values: object) -> int:
@@ -93,6 +113,7 @@ class Store:
         with self._guard, self.db:
             self.db.execute("BEGIN IMMEDIATE")
             yield
+        self._guard.failed = False
 
     def put(self, data: bytes, base: tuple[int, bytes] | None = None) -> int:
         """Store a text. Against a `base` row and its bytes, only the difference takes room."""

@@ -87,10 +87,10 @@ class Asker:
             raise Refusal(str(failure), 502)
 
     def _attempt(self) -> Round:
-        body = outbound.assemble(self.session, self.session.branch.pieces, self.wanted)
+        body = outbound.assemble(self.session, self.wanted)
         self.sent_at = time.time()
         try:
-            with closing(self.exchange.call(body)) as response:
+            with closing(self.exchange.call(body, meanwhile=self.session.commit)) as response:
                 if response.status != 200:
                     raise _http_error(response)
                 self._like = response

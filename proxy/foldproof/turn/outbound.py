@@ -22,9 +22,8 @@ Wanted = Sequence[tuple[int, Json]]
 
 def wanted_markers(session: Session, body: Body) -> Wanted:
     """The client's markers, each with its entry. The one on its last message stays last, after whatever we add."""
-    places = session.branch.places
     return [
-        (NEWEST if position == len(body) - 1 else max(places[position], ~places[position]), markers[-1])
+        (NEWEST if position == len(body) - 1 else session.draft.entry_at(position), markers[-1])
         for position, markers in sorted(body.markers.items())
     ]
 
@@ -34,7 +33,8 @@ def ttl(marker: Json) -> int:
     return TTLS.get(settings.get("ttl", ""), DEFAULT_TTL) if isinstance(settings, dict) else DEFAULT_TTL
 
 
-def assemble(session: Session, pieces: tuple[bytes, ...], wanted: Wanted = ()) -> bytes:
+def assemble(session: Session, wanted: Wanted = ()) -> bytes:
+    pieces = session.draft.pieces()
     marked = list(pieces)
     for at, marker in _placed(session, wanted):
         # A slot may have nothing that can take a marker, such as a turn that held only thinking.
@@ -42,7 +42,7 @@ def assemble(session: Session, pieces: tuple[bytes, ...], wanted: Wanted = ()) -
             if piece := _mark(session.wire, pieces[i], dump(marker)):
                 marked[i] = piece
                 break
-    return b"".join((session.outfit.before, join(tuple(marked)), session.outfit.after))
+    return join((session.outfit.before, *marked, session.outfit.after))
 
 
 def _placed(session: Session, wanted: Wanted) -> list[tuple[int, Json]]:

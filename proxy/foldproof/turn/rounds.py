@@ -1,6 +1,7 @@
 """One client request, played as one or more rounds with the provider. Our tools run in between."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from foldproof import tools
 from foldproof.errors import Refusal
@@ -19,7 +20,10 @@ from foldproof_kernel.state import ASSISTANT, RESULT
 
 
 class Conversing:
-    def __init__(self, session: Session, exchange: Exchange, wanted: outbound.Wanted, new_key: bool) -> None:
+    def __init__(
+        self, session: Session, exchange: Exchange, wanted: outbound.Wanted, new_key: Callable[[int], bool]
+    ) -> None:
+        """`new_key` says whether a conversation's last call was made with other credentials."""
         self.session, self.asker, self.new_key = session, Asker(session, exchange, wanted), new_key
         self._tools = {name: tool for tool, name in session.outfit.names.items()}
         self._shown: list[Part] = []  # what the client has been given, over all rounds
@@ -36,9 +40,11 @@ class Conversing:
             self.asker.finish(closing)
         except (Failed, Refusal) as failure:
             self.asker.fail(failure)
+        finally:
+            self.session.services.ledger.store.flush()
 
     def _play(self) -> str:
-        """Returns once the reply is stored, with our closing words if the model had to be stopped."""
+        """Returns once the reply is safe to end, with our closing words if the model had to be stopped."""
         session, rounds = self.session, Rounds(0, 0)
         made: list[list[tuple[str, str]]] = []
         while True:
@@ -49,8 +55,10 @@ class Conversing:
             # Only now, so that a range is judged by the limits under which it was recommended.
             session.measure(played.usage.input, sent)
             if not answers or len(answers) < len(played.calls):
-                differs = rounds.done or answers or messages != played.messages
-                self._save(bill, born, Record(messages, answers) if differs else None)
+                if rounds.done or answers or self._for_plugin:
+                    self._save(bill, born, Record(messages, answers))
+                else:  # the client will echo all of it, so it need not wait for the store
+                    session.services.ledger.store.defer(partial(self._save, bill, born, None))
                 return ""
             session.add(Entry(ASSISTANT, messages, client=False), born)
             session.add(Entry(RESULT, session.wire.answers(answers), client=False))
@@ -90,9 +98,8 @@ class Conversing:
         return messages, answers
 
     def _bill(self, played: Round) -> Bill:
-        new_key, self.new_key = self.new_key, False
-        model = self.session.head.envelope.model
-        return Bill(self.session.branch.step, self.asker.sent_at, model, new_key, self._ttl, played.usage)
+        branch, model = self.session.branch, self.session.head.envelope.model
+        return Bill(branch.step, self.asker.sent_at, model, self.new_key(branch.conversation), self._ttl, played.usage)
 
     def _save(self, bill: Bill, born: int, record: Record | None) -> None:
         session = self.session

@@ -25,10 +25,22 @@ class Draft:
         self.changed: list[tuple[int, int, int]] = []
         self.entries: dict[int, Entry] = {}  # new and revised, by number
         self._blocks: dict[int, tuple[Block, Words]] = {}
+        self._rendered = branch.state.view, branch.pieces
 
     @property
     def empty(self) -> bool:
         return self.state == self.branch.state and not self.signs and not self.changed
+
+    @property
+    def repeatable(self) -> bool:
+        """It only appends the client's messages, so the same request would make the same bytes again."""
+        return self.state.edits == self.branch.state.edits and all(entry.client for entry in self.entries.values())
+
+    def entry_at(self, position: int) -> int:
+        """The entry that shows the client's message at this position, or the reply recorded in its place."""
+        places = self.branch.places
+        place = places[position] if position < len(places) else self.signs[position - len(places)][2]
+        return max(place, ~place)
 
     def entry(self, number: int) -> Entry:
         return self.entries.get(number) or self.ledger.entry(self.branch, number, latest=True)
@@ -63,12 +75,16 @@ class Draft:
 
     def pieces(self) -> tuple[bytes, ...]:
         """The bytes of each slot: those already sent where there are any, and otherwise new ones."""
-        view, keep = self.state.view, seam(self.branch.state.view, self.state.view)
-        known = self._sent(keep)
-        return self.branch.pieces[:keep] + tuple(
-            self.branch.pieces[known[name]] if (name := (view[i].id, view[i].version)) in known else self._render(i)
-            for i in range(keep, len(view))
-        )
+        view, pieces = self._rendered
+        if view is not self.state.view:
+            view, keep = self.state.view, seam(self.branch.state.view, self.state.view)
+            known = self._sent(keep)
+            pieces = self.branch.pieces[:keep] + tuple(
+                self.branch.pieces[known[name]] if (name := (view[i].id, view[i].version)) in known else self._render(i)
+                for i in range(keep, len(view))
+            )
+            self._rendered = view, pieces
+        return pieces
 
     def commit(self, label: str) -> Branch:
         """Write the step, all of it or none. The branch that it came from stays as it was."""
