@@ -31,8 +31,9 @@ def append(state: State, limits: Limits, message: Message) -> State:
     started = state.started or message.kind == ASSISTANT
     # A new unit means that the provider went on, so calls left unanswered before it are waited for no longer.
     waiting = (0 if opens else state.waiting) + max(message.calls, 0) - max(message.answers, 0)
+    opening = len(view) == 0 or not started or (message.asks and state.request == 0)
     # A result that nothing waits for answers an earlier unit. Its call is pinned by the codec, so it must stay too.
-    pinned = inherited or message.pinned or waiting < 0 or not started or (message.asks and state.request == 0)
+    pinned = inherited or message.pinned or waiting < 0 or opening
     clipped = oversized(limits, message.kind, message.tokens)
     tokens = max(limits.clip if clipped else message.tokens, 0)
     thinking = min(max(message.thinking, 0), tokens)

@@ -26,6 +26,11 @@ def may_inherit(echoed: bool, opening: bool, answered: bool, same_head: bool) ->
     return echoed or not opening or (same_head and not answered)
 
 
+def would_repeat(echoed: bool, has_turn: bool, spoken: bool) -> bool:
+    """An assistant turn that echoes no known reply may hold part of a step's hidden rounds, so cannot follow them."""
+    return has_turn and spoken and not echoed
+
+
 def is_rerun(echoed: bool, asked_at: int, step_at: int) -> bool:
     """Whether a request that repeats an old step's history belongs to a second run, and is no retry of that step.
 

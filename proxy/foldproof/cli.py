@@ -1,6 +1,7 @@
 """The `foldproof` command. Each subcommand is a module with `main(argv) -> int`, imported only when it is run."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 
@@ -31,6 +32,7 @@ def main(argv: list[str] | None = None) -> int:
     command = parser.parse_args(argv[:1]).command
     try:
         status: int = import_module(COMMANDS[command][0]).main(argv[1:])
+        sys.stdout.flush()
     except ModuleNotFoundError as error:
         if error.name not in VERIFY_EXTRA:
             raise
@@ -41,6 +43,9 @@ def main(argv: list[str] | None = None) -> int:
     except Refusal as error:
         print(f"foldproof: {error}", file=sys.stderr)
         return 1
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except KeyboardInterrupt:
         return 130
     return status

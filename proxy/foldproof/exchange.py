@@ -55,7 +55,7 @@ class Exchange(Protocol):
         """Pass the request on as it came and the response back."""
 
     def call(self, body: bytes, meanwhile: Callable[[], None] | None = None) -> Response:
-        """Send the request with this body in place of the client's, and run `meanwhile` as the provider starts on it."""
+        """Send the request with this body in place of the client's, and run `meanwhile` once it has gone."""
 
     def respond(self, status: int, body: bytes, like: Response | None = None) -> None:
         """Answer whole, with the end-to-end headers of `like`, or else as JSON."""

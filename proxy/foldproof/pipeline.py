@@ -30,6 +30,7 @@ IDLE_SECONDS = 600
 LABEL_HEADERS = ("x-claude-code-session-id", "thread-id", "x-session-id", "session_id", "session-id")
 KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key", "api-key")
 LONGEST_LABEL = 100
+BYTES_PER_TOKEN = 4
 
 
 class Pipeline:
@@ -68,6 +69,8 @@ class Pipeline:
         body = self._bodies.split(wire, exchange.buffer, exchange.size)
         head = self._heads.of(body, exchange.target)
         if head.envelope.held_by_server or not head.envelope.tools:
+            if body.size // BYTES_PER_TOKEN > self.services.models.get(exchange.origin, head.envelope.model).window:
+                log.warning("a %s request of a kind that is never folded may pass the window", wire.name)
             return None
         bound = bind(self.services.ledger, body, head)
         if bound.heard and bound.echo:
@@ -81,7 +84,7 @@ class Pipeline:
             offer_advice(session, can_follow)
             arrival.offer_nudge(session, can_follow)
         # A repeatable step is stored while the provider works, unless that is likely to fail and waste the call.
-        if not session.draft.repeatable or self.services.ledger.store.failing:
+        if not (session.draft.repeatable and self.services.ledger.store.seems_writable()):
             session.commit()
         session.draft.pieces()  # here, where a message that cannot be rendered is still relayed whole
         wanted = outbound.wanted_markers(session, body)

@@ -69,7 +69,7 @@ def calls(store: Store, tip: int | None = None) -> Iterator[Call]:
         (f"{PATH} SELECT {{}} FROM path JOIN {{}} ON path.id = {{}}", (tip,)) if tip else ("SELECT {} FROM {}", ())
     )
     steps = store.query(scope.format("s.id, parent, conversation, edit, size, unfolded", "steps s", "s.id"), *values)
-    columns = "asked, r.id, at, model, new_key, ttl, input, read, output, gist IS NULL, step != asked"
+    columns = "asked, r.id, at, model, new_key, ttl, input, read, output, hidden, step != asked"
     replies = defaultdict(list)
     for asked, _, *reply in sorted(store.query(scope.format(columns, "replies r", "asked"), *values)):
         replies[asked].append(reply)

@@ -77,7 +77,8 @@ and the request is sent once more. |
 | Ctrl-C or SIGTERM | Open responses are cut, so that clients retry them, and the store is closed. |
 | `kill -9` | Nothing that was sent or confirmed is lost. A power cut can lose the newest steps, \
 but leaves the store sound. |
-| The store is full, locked or damaged | 503, naming the file and the cause. The request is not sent on. \
+| The store is full, locked or damaged | 503, naming the file and the cause. No request goes on unfolded. \
+The first to meet a full disk may already be on its way, and is then cancelled. \
 Stored text and state carry checksums; damage to an index can \
 instead make a conversation continue from an earlier step. |
 | The store is newer, another proxy has the data folder, or the port is in use | `foldproof serve` says so and exits. |

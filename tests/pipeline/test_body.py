@@ -125,6 +125,7 @@ def test_buffers_are_reused_and_leave_when_idle():
         "call_Xk3mZ8vQ2nLp5RtY7wBc9DfG",
         "call_0_5f2e8a1c-9b3d-4e7f-a6c0-1d8b4f2e9a73",
         "D681PevKs",
+        "read_file_1798912345678_0",
     ],
 )
 def test_random_ids_vouch(call_id):

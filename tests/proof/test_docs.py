@@ -50,9 +50,9 @@ def test_the_walk_through_shows_the_real_witness():
         kind = record_class(code, f"foldproof_kernel.{name}")
         return kind(**{field: of() for field, of in parameters(kind).items()} | fields)
 
-    messages = [record("state.Message", kind=2, tokens=1), record("state.Message")]
+    messages = [record("state.Message"), record("state.Message", kind=2, tokens=1), record("state.Message")]
     run = Run(record("state.Limits"), tuple(Step("append", {"message": message}) for message in messages))
-    asks = (record("fold.Ask", first=1, last=1), record("fold.Ask"))
+    asks = (record("fold.Ask", first=2, last=2), record("fold.Ask"))
     theorem = code.function("foldproof_proof.theorems.batches.a_failed_batch_changes_nothing")
     witness = Witness(theorem, {"state": end_of(code, run), "limits": run.limits, "asks": asks}, run)
     assert [line for line in story(witness, code) if line not in page("debugging.md") and "violated" not in line] == []

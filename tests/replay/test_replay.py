@@ -53,12 +53,12 @@ def test_it_shows_the_run_then_state_step_state_and_the_violated_line(buggy, wit
     done = buggy.foldproof("replay", witness)
     assert done.returncode == 1
     assert [label for label in labels(done.stdout) if label != "given"] == ["run", "state", "step", "state", "violated"]
-    assert "fold(state, limits, lo=0, hi=1" in done.stdout and "assert total(outcome.state.view)" in done.stdout
+    assert "fold(state, limits, lo=1, hi=2" in done.stdout and "assert total(outcome.state.view)" in done.stdout
 
 
 def test_the_saved_witness_is_as_small_as_can_be(witness):
     data = json.loads(witness.read_text())
-    assert [step["step"] for step in data["run"]["steps"]] == ["append", "append"]
+    assert [step["step"] for step in data["run"]["steps"]] == ["append"] * 3
     assert set(data["arguments"]["limits"].values()) == {0}
 
 
@@ -69,7 +69,7 @@ def test_once_the_bug_is_fixed_it_holds(witness, capsys):
 
 def test_pdb_stops_in_the_kernel(buggy, witness):
     done = buggy.foldproof("replay", witness, "--pdb", typed="p ('range', lo, hi)\ncontinue\n")
-    assert "fold.py(" in done.stdout and ")fold()" in done.stdout and "('range', 0, 1)" in done.stdout
+    assert "fold.py(" in done.stdout and ")fold()" in done.stdout and "('range', 1, 2)" in done.stdout
     assert (done.returncode, done.stderr) == (1, "")
 
 

@@ -36,7 +36,7 @@ def test_a_reachable_failure_comes_with_a_shortest_run():
     code, claim = about_states("state.blocks == 0")
     state = code.loader.get("foldproof_kernel.state", "State")((), 0, 99, 0, 0, 0, False, 0, 0, 0)
     witness = simplified(Witness(claim, {"state": state}), code)
-    assert [step.name for step in witness.run.steps] == ["append", "append", "compress"]
+    assert [step.name for step in witness.run.steps] == ["append", "append", "append", "compress"]
     assert witness.replay().fails and UNREACHED not in "".join(story(witness, code))
 
 

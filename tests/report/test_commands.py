@@ -120,3 +120,17 @@ def test_rm_with_forks_takes_the_family(rig, run):
         assert rig.ledger.store.query(f"SELECT * FROM {table}") == []
     rig.provider.script("From the start.")
     assert parent.step("Carry on.").text == "From the start."
+
+
+def test_an_exported_file_goes_with_the_last_conversation_that_points_to_it(rig, run):
+    parent = with_secret(rig)
+    rig.provider.script(call("context_export", startSeq="b1", endSeq="b1", name="kept"), "Exported.", "One.", "Two.")
+    parent.step()
+    fork = parent.fork()
+    parent.step("In the parent.")
+    fork.step("In the fork.")
+    [path] = rig.folder.glob("exports/*/kept.md")
+    run("sessions", "rm", 1)
+    assert path.exists()
+    run("sessions", "rm", 2)
+    assert not path.parent.exists()

@@ -61,7 +61,8 @@ def append_protects_what_it_should(state: State, limits: Limits, message: Messag
     first_request = message.asks and state.request == 0
     inherited = not new.opens and state.view[-1].pinned
     assert after.started == (state.started or message.kind == ASSISTANT)
-    assert new.pinned == (message.pinned or not after.started or first_request or stray or inherited)
+    opening = len(state.view) == 0 or not after.started
+    assert new.pinned == (message.pinned or opening or first_request or stray or inherited)
     assert after.request == (new.unit if message.asks else state.request)
     assert after.rules == (new.unit if message.rules else state.rules)
     assert after.newest == (new.unit if message.client else state.newest)

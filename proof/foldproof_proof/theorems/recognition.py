@@ -1,6 +1,6 @@
 """Recognising replies and openings, and believing reported usage."""
 
-from foldproof_kernel.recognise import Echo, is_rerun, may_inherit, same_reply
+from foldproof_kernel.recognise import Echo, is_rerun, may_inherit, same_reply, would_repeat
 from foldproof_kernel.scale import UNIT_SCALE, rescaled
 
 
@@ -16,6 +16,11 @@ def a_shared_opening_gives_nothing_away(echoed: bool, opening: bool, answered: b
     """A step that holds more than its opening is refused just to requests that share only that opening."""
     stranger = opening and not echoed
     assert may_inherit(echoed, opening, answered, same_head) != (stranger and (answered or not same_head))
+
+
+def hidden_rounds_are_never_sent_twice(echoed: bool, has_turn: bool, spoken: bool) -> None:
+    """An assistant turn may follow hidden rounds just if it is a known echo, which their record then replaces."""
+    assert would_repeat(echoed, has_turn, spoken) != (echoed or not has_turn or not spoken)
 
 
 def a_retry_is_never_taken_for_a_rerun(echoed: bool, asked_at: int, step_at: int) -> None:

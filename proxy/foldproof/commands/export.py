@@ -32,8 +32,8 @@ def main(argv: list[str]) -> int:
                     file.writelines(sections)
             else:
                 sys.stdout.buffer.writelines(sections)
-        except BrokenPipeError:  # the reader, such as `head`, has had enough
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:
+            raise
         except OSError as error:
             raise Refusal(f"cannot write {args.output or 'the export'}: {error.strerror}") from None
     return 0

@@ -39,6 +39,7 @@ class Facts(NamedTuple):
     scale: int = UNIT_SCALE  # reported tokens for each thousand estimated
     opening: bool = True  # the client has sent no assistant turn yet, so strangers may have the same history
     unfolded: int = 0  # estimated tokens of the client's messages
+    spoken: bool = False  # hidden rounds have followed the client's last message, and it may have kept part of them
     notes: Mapping[str, int] = {}  # counters that tools and notices keep
 
 

@@ -39,6 +39,7 @@ class Bill(NamedTuple):
     """One call to the provider."""
 
     asked: int
+    born: int
     at: float
     model: str
     new_key: bool
@@ -47,7 +48,7 @@ class Bill(NamedTuple):
 
 
 class Heard(NamedTuple):
-    """A reply that reached the client."""
+    """A reply that reached the client, or as much of one as had by the end of a hidden round."""
 
     step: int
     at: float
@@ -58,16 +59,13 @@ class Heard(NamedTuple):
     record: Record | None
 
 
-def save(
-    store: Store, step: int, bill: Bill, born: int, scale: int, echo: Echo | None = None, record: Record | None = None
-) -> None:
+def save(store: Store, step: int, bill: Bill, scale: int, echo: Echo, record: Record | None, hidden: bool) -> None:
     usage = bill.usage
     store.insert(
-        "INSERT INTO replies (step, asked, at, model, new_key, ttl, input, read, written, output, born, scale,"
-        " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, born, scale),
-        *((echo.voucher, echo.gist) if echo else (None, None)),
-        seal(dump([record.messages, pack(record.answers)])) if record else None,
+        "INSERT INTO replies (step, asked, born, at, model, new_key, ttl, input, read, written, output, scale, hidden,"
+        " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, scale, hidden),
+        *(echo.voucher, echo.gist, seal(dump([record.messages, pack(record.answers)])) if record else None),
     )
 
 
@@ -75,7 +73,7 @@ def heard_after(store: Store, key: int) -> list[Heard]:
     """The replies to the history that this key names, newest first."""
     rows = store.query(
         "SELECT step, replies.at, born, scale, input, voucher, gist, record FROM steps JOIN replies ON step = steps.id"
-        " WHERE key = ? AND gist IS NOT NULL ORDER BY replies.id DESC",
+        " WHERE key = ? ORDER BY replies.id DESC",
         key,
     )
     return [

@@ -43,8 +43,9 @@ MIGRATIONS = (
         output INTEGER NOT NULL,
         born INTEGER NOT NULL,
         scale INTEGER NOT NULL,
-        voucher INTEGER,               -- these two recognise the client's echo; null for a hidden round
-        gist INTEGER,
+        hidden INTEGER NOT NULL,       -- another round followed it
+        voucher INTEGER NOT NULL,      -- these two recognise the client's echo of the reply so far
+        gist INTEGER NOT NULL,
         record BLOB                    -- what to send in the echo's place, if it differs
     );
     CREATE INDEX replies_by_step ON replies (step);

@@ -84,10 +84,12 @@ class Store:
         with self._guard:
             self.db.close()
 
-    @property
-    def failing(self) -> bool:
-        """Something has failed since the last transaction that went through."""
-        return self._guard.failed
+    def seems_writable(self) -> bool:
+        """No write has failed since the last that went through. Waits for another process's lock, or refuses."""
+        if not self._guard.failed:
+            with self.transaction():
+                return True
+        return False
 
     def defer(self, write: Callable[[], None]) -> None:
         """Put off a write that may be lost in a crash. It runs at `flush`, or ahead of any query that comes sooner."""

@@ -62,7 +62,9 @@ def latest(ledger: Ledger) -> int:
 
 def delete(ledger: Ledger, conversation: int) -> int | None:
     """From the ledger, the search index and the exports. Gives a conversation that keeps its beginning, if one does."""
+    files = exports.recorded(ledger, tip(ledger, conversation))
     removed = removal.remove(ledger.store, conversation)
     index.forget(ledger.folder, removed.texts)
-    exports.forget(ledger.folder, conversation)
+    shared = [path for row, path in files.items() if not any(first <= row <= last for first, last in removed.texts)]
+    exports.forget(ledger.folder, conversation, also=files.values(), but=shared)
     return removed.heir

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from importlib.resources import files
 
@@ -12,6 +13,7 @@ from foldproof.errors import Refusal
 from foldproof.http.page import Page, Visit, json_page
 from foldproof.jsonio import Json
 from foldproof.ledger.branch import Branch
+from foldproof.ledger.ledger import Ledger
 from foldproof.report import conversations
 from foldproof.view import refs
 from foldproof.view.originals import Originals, Place
@@ -32,16 +34,16 @@ def page(visit: Visit) -> Page:
 
 
 def overview(visit: Visit) -> Page:
-    listed = conversations.overview(
-        visit.pipeline.services.ledger, titles=holds_token(visit.settings.data_dir, visit.headers)
-    )
+    with _apart(visit) as ledger:
+        listed = conversations.overview(ledger, titles=holds_token(ledger.folder, visit.headers))
     return json_page(listed | {"causes": stats.CAUSES})
 
 
 def conversation(visit: Visit) -> Page:
     """The figures from the conversation's beginning, its context over time, and its tree of blocks."""
     branch = _branch(visit)
-    calls = list(stats.calls(visit.pipeline.services.ledger.store, branch.step))
+    with _apart(visit) as ledger:
+        calls = list(stats.calls(ledger.store, branch.step))
     blocks = [
         {name: getattr(block, name) for name in ("tier", "tokens", "replaced", "purpose", "children")}
         | {"range": refs.entries(block.lo, block.hi)}
@@ -71,6 +73,12 @@ def _points(calls: list[stats.Call]) -> list[Json]:
         for i, call in enumerate(calls)
         if i % stride == 0 or call.folds or i + 1 == len(calls) or calls[i + 1].folds
     ]
+
+
+def _apart(visit: Visit) -> AbstractContextManager[Ledger]:
+    """Long reads take a connection of their own, so that no model request waits for them."""
+    visit.pipeline.services.ledger.store.flush()
+    return conversations.opened(visit.settings.data_dir)
 
 
 def _branch(visit: Visit) -> Branch:

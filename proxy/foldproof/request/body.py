@@ -11,6 +11,7 @@ from foldproof.request.scan import Scanner
 from foldproof.wires.base import Holds, Role, Wire
 
 KEPT_PARSED = 32
+SIDE_MESSAGES = 4
 AFTER_VALUE = (b",", b"}", b" ", b"\n", b"\r")
 
 
@@ -62,8 +63,9 @@ class Body:
             raise NoHistory(f"no list of messages under `{self.wire.history_key}`")
 
     def continues(self, other: "Body") -> bool:
-        """This is a later request of the same conversation, so `other` is of no more use."""
-        return self.wire is other.wire and len(other) <= len(self) and self.keys[len(other) - 1] == other.keys[-1]
+        """This holds all of `other`, or all but a side question at its end, so `other` is of no more use."""
+        at = len(other) - 1 - (SIDE_MESSAGES if len(other) > 2 * SIDE_MESSAGES else 0)
+        return self.wire is other.wire and at < len(self) and self.keys[at] == other.keys[at]
 
     def _bytes(self, lo: int, hi: int) -> memoryview:
         return memoryview(self.buffer)[self.start + self.ends[lo] : self.start + self.ends[hi]]

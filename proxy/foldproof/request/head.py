@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from foldproof.jsonio import dump, dumps
 from foldproof.ledger.store import Store, seal
-from foldproof.plugin.names import served
+from foldproof.plugin.names import PLUGIN_MARK, served
 from foldproof.request import identity
 from foldproof.request.body import Body
 from foldproof.view import tokens
@@ -55,7 +55,9 @@ class Head:
         self.envelope = self.wire.envelope(target, self.fields, self._opening)
         self.in_history = self.wire.role(self._opening) is Role.SYSTEM
         head = dumps(self.envelope.head)
-        self.print = identity.fingerprint([self.envelope.head, self.in_history and body.opening_print])
+        # A deferred tool is no part of the head, but one of ours changes what we add to it.
+        ours = sorted(tool.name for tool in self.envelope.tools if PLUGIN_MARK in tool.description)
+        self.print = identity.fingerprint([self.envelope.head, self.in_history and body.opening_print, ours])
         self.tokens = tokens.estimate(head)
         self._outfits: dict[int, Outfit] = {}
 

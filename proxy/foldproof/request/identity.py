@@ -8,6 +8,7 @@ from functools import lru_cache
 
 _sorted = json.JSONEncoder(sort_keys=True, separators=(",", ":"), allow_nan=False, check_circular=False)
 _RUN = re.compile(r"[A-Za-z0-9]{8,}")
+_STAMP = re.compile(r"(?<![0-9])[12][0-9]{12}(?![0-9])")  # Gemini CLI names a call after the millisecond it came
 _CLASS = re.compile(r"[0-9]+|[a-z]+|[A-Z]+")
 
 
@@ -24,7 +25,7 @@ def is_random(call_id: str) -> bool:
     """Whether an id looks drawn at random. Servers that number their calls give the same ids to everyone."""
     if call_id.startswith("functions."):  # a tool's name and a counter
         return False
-    return any(
+    return bool(_STAMP.search(call_id)) or any(
         len(set(run)) >= 7
         and len(_CLASS.findall(run)) >= max(4, len(run) // 4)
         and (len(run) >= 20 or not run.isalpha())

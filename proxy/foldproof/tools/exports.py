@@ -2,12 +2,14 @@
 
 import os
 import re
-import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from foldproof.jsonio import encode
+from foldproof.ledger.branch import Branch
+from foldproof.ledger.ledger import Ledger
 from foldproof.prompts import note
 from foldproof.tools.arguments import Arguments
 from foldproof.tools.result import Refused, Result
@@ -33,10 +35,18 @@ def folder(session: Session) -> Path:
     return root(session.services.settings.data_dir) / str(session.branch.conversation)
 
 
-def forget(data_dir: Path, conversation: int) -> None:
-    """Remove the files that a conversation wrote."""
-    if (path := root(data_dir) / str(conversation)).exists():
-        shutil.rmtree(path)
+def recorded(ledger: Ledger, branch: Branch) -> dict[int, Path]:
+    """By their blocks' rows. A block keeps its file's place as its topic, so a fork inherits the exports before it."""
+    blocks = (block for block in branch.blocks if block.purpose == "export")
+    return {block.row: root(ledger.folder) / ledger.words(block).topic for block in blocks}
+
+
+def forget(data_dir: Path, conversation: int, also: Iterable[Path] = (), but: Collection[Path] = ()) -> None:
+    """Remove the files that a conversation wrote, and `also` those it inherited, `but` not those a fork points to."""
+    for path in {*(root(data_dir) / str(conversation)).glob("*"), *also}.difference(but):
+        path.unlink(missing_ok=True)
+        with suppress(OSError):  # it is not empty yet
+            path.parent.rmdir()
 
 
 def free_path(session: Session, wanted: str) -> Path:
@@ -77,11 +87,8 @@ def context_exports(session: Session, arguments: Arguments) -> Result:
         raise Refused(note("cannot_use_exports", cause=error.strerror)) from error
 
 
-def _recorded(session: Session) -> list[Path]:
-    """An export's block keeps its file's place as its topic, so a fork inherits just the exports made before it."""
-    services = session.services
-    blocks = (block for block in session.branch.blocks if block.purpose == "export")
-    return [root(services.settings.data_dir) / services.ledger.words(block).topic for block in blocks]
+def _recorded(session: Session) -> Iterable[Path]:
+    return recorded(session.services.ledger, session.branch).values()
 
 
 def _list(files: dict[str, Path]) -> Result:

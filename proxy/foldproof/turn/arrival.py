@@ -57,7 +57,8 @@ def _take(session: Session, body: Body, position: int, entry: Entry, born: int =
         draft.signs.append((body.prints[at], body.vouchers[at], place))
         draft.key = body.keys[at]
     unfolded = draft.facts.unfolded + session.add(entry, born)
-    draft.facts = draft.facts._replace(unfolded=unfolded, opening=draft.facts.opening and entry.kind != ASSISTANT)
+    opening = draft.facts.opening and entry.kind != ASSISTANT
+    draft.facts = draft.facts._replace(unfolded=unfolded, opening=opening, spoken=False)
 
 
 def _hear(session: Session, heard: Heard) -> None:

@@ -112,11 +112,13 @@ class Asker:
         session, text = self.session, failure.body.decode(errors="replace")
         known, model = session.services.models, (session.origin, session.head.envelope.model)
         edits, session.continuation = session.state.edits, False  # it has been refused as it stands
-        if models.UNBOUND_THINKING in text and "thinking" not in tried:
+        unbound = models.UNBOUND_THINKING in text
+        # A client can drop bad thinking from its own history, but not from the rounds that only the ledger has.
+        if (unbound or models.BAD_SIGNATURE.search(text)) and "thinking" not in tried:
             tried.add("thinking")
-            log.warning("%s refused thinking that no longer has its prefix; sending again without it", model[1])
-            known.learn(*model, binding=True)
-            session.model = known.get(*model)
+            log.warning("%s refused the signature of earlier thinking; sending again without it", model[1])
+            known.learn(*model, binding=unbound)
+            session.model = session.model._replace(binding=True)
             session.draft.state = distrust(session.state)
             session.settle()
         elif (overflow := models.overflow(text)) and "overflow" not in tried:

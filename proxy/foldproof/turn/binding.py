@@ -11,7 +11,7 @@ from foldproof.request.body import Body
 from foldproof.request.head import Head
 from foldproof.wires.base import Part, Role
 from foldproof_kernel.align import History, align
-from foldproof_kernel.recognise import Echo, is_rerun, may_inherit, same_reply
+from foldproof_kernel.recognise import Echo, is_rerun, may_inherit, same_reply, would_repeat
 
 
 class Bound(NamedTuple):
@@ -47,7 +47,9 @@ def _at(ledger: Ledger, body: Body, head: Head, count: int) -> Bound | None:
         branch = ledger.branch(step)
         facts = branch.facts
         open_to_us = may_inherit(own is not None, facts.opening, branch.state.started, facts.head == head.print)
-        if branch.wire == body.wire.name and open_to_us and (revised := _revisions(branch, body)) is not None:
+        if branch.wire != body.wire.name or not open_to_us or would_repeat(own is not None, length > 0, facts.spoken):
+            continue
+        if (revised := _revisions(branch, body)) is not None:
             reply = own or next((reply for reply in heard if reply.step == step), None)
             return Bound(branch, revised, reply, length if own else 0)
     return None

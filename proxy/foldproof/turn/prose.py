@@ -11,7 +11,8 @@ class TagFilter:
 
     def feed(self, text: str) -> str:
         # With nothing held, text up to the next opening bracket passes unchanged, so the kernel need not read it.
-        out, at = [], 0
+        out: list[str] = []
+        at = 0
         while at < len(text):
             start = at if self._held else text.find(_OPEN, at)
             if start < 0:

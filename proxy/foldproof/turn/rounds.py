@@ -49,19 +49,22 @@ class Conversing:
         made: list[list[tuple[str, str]]] = []
         while True:
             played = self.asker.ask(hidden=rounds.done > 0)
-            bill, sent, born = self._bill(played), session.state, session.state.edits
-            self._show(played)
+            bill, sent = self._bill(played), session.state
+            parts = self._show(played)
             messages, answers = self._run_tools(played)
-            # Only now, so that a range is judged by the limits under which it was recommended.
-            session.measure(played.usage.input, sent)
+            # Only now, so that a range is judged by the limits under which it was recommended. A tool that the
+            # provider runs itself adds to the usage what is not in the view.
+            if not any(part.holds is Holds.OTHER for part in parts):
+                session.measure(played.usage.input, sent)
             if not answers or len(answers) < len(played.calls):
                 if rounds.done or answers or self._for_plugin:
-                    self._save(bill, born, Record(messages, answers))
+                    self._save(bill, Record(messages, answers))
                 else:  # the client will echo all of it, so it need not wait for the store
-                    session.services.ledger.store.defer(partial(self._save, bill, born, None))
+                    session.services.ledger.store.defer(partial(self._save, bill, None))
                 return ""
-            session.add(Entry(ASSISTANT, messages, client=False), born)
+            session.add(Entry(ASSISTANT, messages, client=False), bill.born)
             session.add(Entry(RESULT, session.wire.answers(answers), client=False))
+            session.draft.facts = session.draft.facts._replace(spoken=True)
             session.continuation = False  # the paused turn has moved on
             session.settle()
             session.commit()
@@ -71,15 +74,17 @@ class Conversing:
             if not may_continue(rounds):
                 closing = note("gave_up")
                 self._shown.append(Part(Holds.TEXT, closing))
-                self._save(bill, born, Record(session.wire.assistant(closing), ()))
+                self._save(bill, Record(session.wire.assistant(closing), ()))
                 return closing
-            replies.save(session.services.ledger.store, session.branch.step, bill, born, session.draft.facts.scale)
+            # If the next round fails, the client may keep what it has had so far, and the ledger has all that already.
+            self._save(bill, Record((), ()), hidden=True)
 
-    def _show(self, played: Round) -> None:
+    def _show(self, played: Round) -> list[Part]:
         parts = [part for message in played.messages for part in self.session.wire.parts(message)]
         self._shown += [
             part for part in parts if part.holds is not Holds.CALL or part.name not in self.session.outfit.hidden
         ]
+        return parts
 
     def _run_tools(self, played: Round) -> tuple[Sequence[Json], list[Answer]]:
         """Gives the round as the model will see it again, and the results that the client will not bring."""
@@ -99,11 +104,13 @@ class Conversing:
 
     def _bill(self, played: Round) -> Bill:
         branch, model = self.session.branch, self.session.head.envelope.model
-        return Bill(branch.step, self.asker.sent_at, model, self.new_key(branch.conversation), self._ttl, played.usage)
+        new_key = self.new_key(branch.conversation)
+        return Bill(branch.step, branch.state.edits, self.asker.sent_at, model, new_key, self._ttl, played.usage)
 
-    def _save(self, bill: Bill, born: int, record: Record | None) -> None:
+    def _save(self, bill: Bill, record: Record | None, hidden: bool = False) -> None:
         session = self.session
         step, scale = session.branch.step, session.draft.facts.scale
         echo = replies.echo_of(self._shown)
-        replies.save(session.services.ledger.store, step, bill, born, scale, echo, record)
-        session.services.handoff.leave((step, echo), self._for_plugin)
+        replies.save(session.services.ledger.store, step, bill, scale, echo, record, hidden)
+        if not hidden:
+            session.services.handoff.leave((step, echo), self._for_plugin)

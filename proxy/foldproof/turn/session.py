@@ -14,7 +14,6 @@ from foldproof.settings import Settings
 from foldproof.view import refs, render, tokens
 from foldproof.view.draft import Draft
 from foldproof.view.originals import Originals
-from foldproof.wires.base import Role
 from foldproof_kernel.append import append
 from foldproof_kernel.fold import ACCEPTED, Ask, Outcome, Span, compress, tier_over
 from foldproof_kernel.limits import default_policy, limits_for
@@ -75,7 +74,7 @@ class Session:
         return message.tokens
 
     def add_notice(self, text: str) -> None:
-        self.add(Entry(NOTICE, self.wire.user(text, Role.USER), client=False))
+        self.add(Entry(NOTICE, self.draft.user_message(text, len(self.state.view)), client=False))
 
     def try_fold(self, folds: Sequence[Fold]) -> tuple[Outcome, list[Words]]:
         """What the kernel says to a batch, with nothing changed."""

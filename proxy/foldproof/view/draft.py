@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from foldproof.jsonio import Json, dump
 from foldproof.ledger.branch import Block, Branch, pace_values, slot_values, state_values
-from foldproof.ledger.entry import Entry, user_words
+from foldproof.ledger.entry import KINDS, Entry, user_words
 from foldproof.ledger.ledger import Ledger, Step, Words
 from foldproof.request.head import Head, Outfit
 from foldproof.view import media, refs, render
 from foldproof.wires.base import Role
-from foldproof_kernel.state import ASSISTANT, POINTER, REMINDER, SUMMARY, Slot, State, seam, total
+from foldproof_kernel.state import ASSISTANT, POINTER, SUMMARY, Slot, State, seam, total
 
+ROLES = {kind: role for role, kind in KINDS.items()}
 TITLE_LENGTH = 80
 MOST_MEDIA = 200  # kept with a block, newest last; the originals have the rest
 
@@ -41,6 +42,11 @@ class Draft:
         places = self.branch.places
         place = places[position] if position < len(places) else self.signs[position - len(places)][2]
         return max(place, ~place)
+
+    def user_message(self, text: str, at: int) -> list[Json]:
+        """A block or a notice, in a form that may stand at this index of the view."""
+        after = ROLES.get(self.state.view[at - 1].kind, Role.USER)
+        return self.head.wire.user(text, after, self.head.envelope.model)
 
     def entry(self, number: int) -> Entry:
         return self.entries.get(number) or self.ledger.entry(self.branch, number, latest=True)
@@ -127,8 +133,7 @@ class Draft:
         if not slot.tier:
             return render.piece(render.raw(slot, self.entry(slot.lo), self.head, self.outfit), first=at == 0)
         text = render.block_text(slot, self.words(slot.id), self.outfit.names)
-        after = Role.SYSTEM if self.state.view[at - 1].kind == REMINDER else Role.USER
-        return render.piece(self.head.wire.user(text, after), first=False)
+        return render.piece(self.user_message(text, at), first=False)
 
     def _base(self, id: int, rows: dict[int, int], texts: dict[int, bytes]) -> tuple[int, bytes]:
         """A piece is nearly its original, so it is stored as the difference."""

@@ -24,7 +24,7 @@ def piece(messages: Sequence[Json], first: bool) -> bytes:
 def raw(slot: Slot, entry: Entry, head: Head, outfit: Outfit) -> Sequence[Json]:
     wire, ref = head.wire, refs.ref(slot.id)
     if slot.form == SPENT:
-        return wire.user(note("spent"), Role.USER)
+        return [*entry.messages[:-1], *wire.user(note("spent"), Role.USER)]
     messages = list(entry.messages)
     if slot.form == CLIPPED:
         share = slot.tokens // max(sum(part.holds is Holds.RESULT for part in entry.parts(wire)), 1)

@@ -23,7 +23,6 @@ STATE = (
 )
 UNMIXED = ("tool_reference", "search_result")  # a result that holds one of these may hold no text block
 ROLES = {"user": Role.USER, "assistant": Role.ASSISTANT, "system": Role.SYSTEM}
-BRIDGE = "Noted."
 
 
 def _blocks(message: Json) -> list[Json]:
@@ -171,9 +170,9 @@ class Anthropic(Wire):
             return message
         return {**message, "content": kept} if kept else None
 
-    def user(self, text: str, after: Role) -> list[Json]:
+    def user(self, text: str, after: Role, model: str = "") -> list[Json]:
         # A system message must be last or come before an assistant message.
-        bridge = self.assistant(BRIDGE) if after is Role.SYSTEM else []
+        bridge = self.assistant(content.BRIDGE) if after is Role.SYSTEM else []
         return [*bridge, {"role": "user", "content": as_blocks(text)}]
 
     def assistant(self, text: str) -> list[Json]:

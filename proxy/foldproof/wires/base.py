@@ -228,7 +228,7 @@ class Wire(ABC):
         return message
 
     @abstractmethod
-    def user(self, text: str, after: Role) -> list[Json]:
+    def user(self, text: str, after: Role, model: str = "") -> list[Json]:
         """A block or a notice, in a form that may follow a message of role `after`."""
 
     @abstractmethod

@@ -12,6 +12,7 @@ from foldproof.wires.chat_reply import REASONING, ChatStream, ChatWhole, call_of
 ROLES = {"user": Role.USER, "assistant": Role.ASSISTANT, "tool": Role.TOOL, "function": Role.TOOL}
 ROLES |= {"system": Role.SYSTEM, "developer": Role.SYSTEM}
 TAKES_STREAM_OPTIONS = re.compile(r"gpt-|o\d|deepseek-")  # other servers may refuse a field that they do not know
+NO_USER_AFTER_TOOL = re.compile(r"(?:mi|dev|code|magi|mini)stral|mixtral|pixtral", re.IGNORECASE)
 NEEDS_REASONING = re.compile(r"deepseek|kimi|moonshot|glm", re.IGNORECASE)
 UNSIGNED = "skip_thought_signature_validator"  # Gemini's stand-in for the signature of a call that it did not make
 
@@ -107,8 +108,9 @@ class Chat(Wire):
             return message
         return {**message, "content": content.clipped(message.get("content"), shorten)}
 
-    def user(self, text: str, after: Role) -> list[Json]:
-        return [{"role": "user", "content": text}]
+    def user(self, text: str, after: Role, model: str = "") -> list[Json]:
+        bridged = after is Role.TOOL and NO_USER_AFTER_TOOL.search(model)
+        return [*(self.assistant(content.BRIDGE) if bridged else ()), {"role": "user", "content": text}]
 
     def assistant(self, text: str) -> list[Json]:
         return [{"role": "assistant", "content": text}]

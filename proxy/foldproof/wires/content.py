@@ -8,6 +8,7 @@ from foldproof.wires.base import Holds, Part, Tool
 
 Content = str | list[Json] | None
 
+BRIDGE = "Noted."  # an assistant turn, where a user message may not come next
 MARKER_KEYS = ("cache_control", "prompt_cache_breakpoint")
 TEXT_TYPES = ("text", "input_text", "output_text")
 

@@ -186,7 +186,7 @@ class Gemini(Wire):
 
         return {**message, "parts": [clip_part(part) for part in _parts(message)]}
 
-    def user(self, text: str, after: Role) -> list[Json]:
+    def user(self, text: str, after: Role, model: str = "") -> list[Json]:
         return [{"role": "user", "parts": [{"text": text}]}]
 
     def assistant(self, text: str) -> list[Json]:

@@ -185,7 +185,7 @@ class Responses(Wire):
             return {**message, "output": [{**output[-1], "stdout": short, "stderr": ""}]}
         return message
 
-    def user(self, text: str, after: Role) -> list[Json]:
+    def user(self, text: str, after: Role, model: str = "") -> list[Json]:
         return [_message("user", TEXT, text)]
 
     def assistant(self, text: str) -> list[Json]:
