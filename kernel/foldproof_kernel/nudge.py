@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from foldproof_kernel.fold import Span
 from foldproof_kernel.ranges import recommend
-from foldproof_kernel.state import Limits, State, total
+from foldproof_kernel.state import Limits, State, tail_start, total
 
 MOST_HELD = 2
 SLIVER_SHARE = 5  # a fold that saves less than one part in this many of the offer is a sliver
@@ -38,6 +38,14 @@ def offer(state: State, limits: Limits, pace: Pace) -> tuple[Span, ...]:
     return recommend(state, limits, pace.slivers >= SLIVERS_TO_ESCALATE)
 
 
+def has_grown(state: State, limits: Limits, grown: int) -> bool:
+    """By a step; or by four fifths of one, at a moment when the tail that a fold would bill again is short."""
+    if grown >= limits.step:
+        return True
+    view = state.view
+    return 5 * grown >= 4 * limits.step and 2 * total(view[tail_start(view, limits) :]) <= 3 * limits.tail_tokens
+
+
 def nudge(state: State, limits: Limits, pace: Pace, can_follow: bool) -> Nudge:
     """Decide once for each turn. `can_follow` is false when the wire allows nothing after the newest message."""
     size = total(state.view)
@@ -46,7 +54,7 @@ def nudge(state: State, limits: Limits, pace: Pace, can_follow: bool) -> Nudge:
     hold = pressing and pace.reported < limits.urgent and pace.held < MOST_HELD
     urgent = pressing and not hold
     waited = replace(pace, held=pace.held + 1) if hold else pace
-    if not can_follow or not (urgent or (size >= limits.floor and grown >= limits.step)):
+    if not can_follow or not (urgent or (size >= limits.floor and has_grown(state, limits, grown))):
         return Nudge(waited, (), False)
     spans = offer(state, limits, pace)
     offered = sum(total(state.view[span.lo : span.hi]) for span in spans)

@@ -28,7 +28,7 @@ class Settings:
     port: int = setting(8787, "The loopback port to listen on; 0 picks a free one.", most=65_535)
     data_dir: Path = field(default_factory=default_data_dir, metadata={"help": "Where the ledger and exports live."})
     window: int = setting(0, "The model's context window in tokens; 0 works it out for each model.", least=1_000)
-    step: int = setting(POLICY.step, "Tokens of growth between nudges; at most a quarter of the window is used.", 100)
+    step: int = setting(POLICY.step, "The most growth between nudges, in tokens, up to a quarter of the window.", 100)
     floor: int = setting(POLICY.floor, "No nudge comes below this many tokens, or 45% of the window if that is less.")
     tail_messages: int = setting(POLICY.tail_messages, "The newest messages that are never folded.")
     tail_tokens: int = setting(POLICY.tail_tokens, "The newest tokens that are never folded.")

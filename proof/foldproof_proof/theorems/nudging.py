@@ -6,7 +6,7 @@ from foldproof_kernel.fold import Span
 from foldproof_kernel.nudge import Nudge, Pace, folded, initial_pace, nudge, offer, replied, shrunk
 from foldproof_kernel.ranges import recommend, ripe_tier
 from foldproof_kernel.spec import decreases, invariant
-from foldproof_kernel.state import SUMMARY, Limits, State, total
+from foldproof_kernel.state import SUMMARY, Limits, State, tail_start, total
 from foldproof_proof.hints import hide, requires
 
 
@@ -15,10 +15,12 @@ def size_of(state: State, spans: tuple[Span, ...]) -> int:
 
 
 def gates_open(state: State, limits: Limits, pace: Pace) -> bool:
-    """The view is past the floor, it has grown by a step, and enough of it is on offer."""
+    """The view is past the floor, it has grown by a step (four fifths, if the tail is short), and enough is offered."""
     size = total(state.view)
     spans = offer(state, limits, pace)
-    grown = size >= limits.floor and size >= pace.base + limits.step
+    short = 2 * total(state.view[tail_start(state.view, limits) :]) <= 3 * limits.tail_tokens
+    early = short and 5 * size >= 5 * pace.base + 4 * limits.step
+    grown = size >= limits.floor and (size >= pace.base + limits.step or early)
     return grown and len(spans) > 0 and size_of(state, spans) >= limits.gain
 
 
@@ -29,7 +31,7 @@ def pressing(state: State, limits: Limits, pace: Pace) -> bool:
 
 def nudge_fires_just_when_gates_open(state: State, limits: Limits, pace: Pace, can_follow: bool) -> None:
     """A nudge goes out just when the wire allows it and the three gates are open, or it is urgent and has a range."""
-    hide(offer)
+    hide(offer, tail_start)
     spans = offer(state, limits, pace)
     confirmed = pace.reported >= limits.urgent or pace.held >= 2
     urgent = pressing(state, limits, pace) and confirmed and len(spans) > 0
@@ -51,7 +53,7 @@ def urgent_nudge_is_held_two_turns_at_most(
     first: State, second: State, third: State, limits: Limits, pace: Pace, usage: int, later_usage: int
 ) -> None:
     """Of three turns running that are urgent by our estimate, one nudges, whatever usage the provider reports."""
-    hide(recommend)
+    hide(recommend, tail_start)
     requires(pace.held >= 0 and pace.pending < 0 and calls_for_urgency(first, limits, pace))
     requires(calls_for_urgency(second, limits, pace) and calls_for_urgency(third, limits, pace))
     one = nudge(first, limits, pace, True)
@@ -62,7 +64,7 @@ def urgent_nudge_is_held_two_turns_at_most(
 
 def aborts_cannot_starve_the_nudge(aborted: tuple[State, ...], state: State, limits: Limits, pace: Pace) -> None:
     """After any number of turns that got no reply, nudged or not, gates that would have been open still nudge."""
-    hide(recommend)
+    hide(recommend, tail_start)
     requires(gates_open(state, limits, pace))
     current = pace
     i = 0
@@ -76,13 +78,14 @@ def aborts_cannot_starve_the_nudge(aborted: tuple[State, ...], state: State, lim
 
 
 def quiet_until_grown(state: State, limits: Limits, pace: Pace, since: int) -> bool:
-    grown = total(state.view) - since >= min(limits.step, limits.urgent_step)
+    growth = total(state.view) - since
+    grown = growth >= min(limits.step, limits.urgent_step) or 5 * growth >= 4 * limits.step
     return grown or len(nudge(state, limits, pace, True).spans) == 0
 
 
 def declined_nudge_waits_for_growth(state: State, later: State, limits: Limits, pace: Pace, usage: int) -> None:
     """Once the model has replied to a nudge, the next waits until the view has grown again."""
-    hide(offer)
+    hide(offer, tail_start)
     decided = nudge(state, limits, pace, True)
     requires(len(decided.spans) > 0 and total(state.view) >= 0)
     assert quiet_until_grown(later, limits, replied(decided.pace, usage), total(state.view))
@@ -92,7 +95,7 @@ def stale_usage_cannot_nudge_after_a_fold(
     state: State, limits: Limits, pace: Pace, before: int, after: int, by_model: bool, usage: int
 ) -> None:
     """After a fold nothing nudges until the view has grown again, even if usage for the old view arrives late."""
-    hide(offer)
+    hide(offer, tail_start)
     fresh = folded(pace, before, after, by_model)
     assert fresh == Pace(base=after, pending=-1, reported=0, held=0, offered=0, slivers=fresh.slivers)
     assert quiet_until_grown(state, limits, fresh, after)
