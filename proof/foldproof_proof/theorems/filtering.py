@@ -90,6 +90,11 @@ def tags_have_the_stated_form(count: int, point: int) -> None:
     assert continues(count, point) == (fits(count, point) and count + 2 <= LONGEST)
 
 
+def only_a_whole_tag_is_closed(held: tuple[int, ...]) -> None:
+    """A closing bracket makes a dot just when at least a bracket, a letter and a digit are held."""
+    assert step(held, CLOSE) == Filtered((DOT,) if len(held) >= 3 else held + (CLOSE,), ())
+
+
 def filter_holds_little(held: tuple[int, ...], chunk: tuple[int, ...]) -> None:
     """The filter holds back nothing but the start of a tag, which is at most 95 code points."""
     requires(begins_tag(held, 0, len(held)))
