@@ -46,7 +46,7 @@ class Conversation(RuleBasedStateMachine):
         self.latest = text or self.latest
         heard = self.agent.step(text)
         assert all(call.name == "grep" for call in heard.calls), "a hidden call reached the client"
-        [(step,)] = self.rig.ledger.store.query("SELECT step FROM replies ORDER BY id DESC LIMIT 1")
+        [(step,)] = self.rig.ledger.store.query("SELECT asked FROM replies ORDER BY id DESC LIMIT 1")
         old, self.branch = self.branch, self.rig.ledger.branch(step)
         if old and not self.edited:
             self.check_transition(old, provider.served[before:])
