@@ -13,9 +13,12 @@ from pathlib import Path
 from statistics import median
 
 from foldproof.sim import Agent, Provider, StockModel, Workload
+from foldproof.sim.model import Range
 
 WINDOW = 200_000
 FOLDPROOF = (sys.executable, "-m", "foldproof")
+INDENTED_RANGE = re.compile(r"\W+([mb]\d+)\W+([mb]\d+)")
+GUESSED_TOKENS = 20_000
 STRIDE = 12  # messages added between requests while a history is built, within the cache's look-back
 
 
@@ -96,6 +99,15 @@ def hop(body: bytes, samples: int = 9) -> float:
     return spent
 
 
+class AnyProxysModel(StockModel):
+    """Another proxy may indent its list of ranges, size them its own way, and name some that cannot be folded."""
+
+    def ranges(self, text: str) -> list[Range]:
+        lines = (line for line in text.splitlines() if "not compressible" not in line)
+        listed = filter(None, map(INDENTED_RANGE.match, lines))
+        return super().ranges(text) or [Range(found[1], found[2], GUESSED_TOKENS) for found in listed]
+
+
 class Conversation:
     """One agent at work, through the proxy at `base_url`, with a provider of its own."""
 
@@ -121,7 +133,7 @@ class Conversation:
 @contextmanager
 def conversation(base_url: str, wire: str, seed: int) -> Iterator[Conversation]:
     work = Workload(seed)
-    with Provider(StockModel(work), window=WINDOW, keep=2) as provider:
+    with Provider(AnyProxysModel(work), window=WINDOW, keep=2) as provider:
         made = Conversation(base_url, wire, seed, provider, work)
         with made.agent:
             yield made

@@ -12,6 +12,13 @@ class UpstreamFailed(Exception):
     """The provider could not be reached, stalled, or broke off. The text names the cause and holds no secret."""
 
 
+class Buffer(bytearray):
+    """Memory for a request's body."""
+
+    def filled(self, count: int) -> None:
+        """The first `count` bytes have arrived, and the newest of them are still in the processor's cache."""
+
+
 class Response(Protocol):
     """The provider's response. Its body comes decoded."""
 

@@ -45,7 +45,7 @@ def two_requests(draw):
 
 def split(data, *earlier):
     body = Body(WIRE, bytearray(data + b'{"left over":1}]}'), len(data))
-    body.split(earlier)
+    body.split(earlier, {})
     return body
 
 
@@ -69,6 +69,20 @@ def window(request):
 @given(two_requests())
 def test_the_fast_path_agrees_with_json_loads(requests):
     assert_agrees(split(requests[1], split(requests[0])), requests[1])
+
+
+@given(two_requests(), st.integers(1, 40))
+def test_comparing_a_body_as_it_arrives_changes_nothing(requests, piece):
+    bodies = Bodies()
+    for data in (*requests, requests[0]):
+        buffer = bodies.buffer(len(data))
+        for at in range(0, len(data), piece):
+            end = min(at + piece, len(data))
+            buffer[at:end] = data[at:end]
+            buffer.filled(end)
+        body = bodies.split(WIRE, buffer, len(data))
+        assert_agrees(body, data)
+        bodies.keep(body)
 
 
 @settings(max_examples=200)

@@ -18,6 +18,7 @@ Bytes = bytes | bytearray | memoryview
 READ, WRITE = select.POLLIN, select.POLLOUT
 HUNG_UP: int = getattr(select, "POLLRDHUP", select.POLLHUP)
 PIECE = 1 << 16
+CACHE_PIECE = 1 << 18
 LINGER_SECONDS = 2.0
 
 
@@ -84,15 +85,16 @@ class Channel(ABC):
         data, self.at = self.pending[self.at : end], end + len(mark)
         return data
 
-    def fill(self, view: memoryview) -> None:
+    def fill(self, view: memoryview, filled: Callable[[int], None]) -> None:
         first = self.take(len(view))
         done = len(first)
         view[:done] = first
         while done < len(view):
-            count = self.attempt(self.sock.recv_into, view[done:], READ)
+            count = self.attempt(self.sock.recv_into, view[done : done + CACHE_PIECE], READ)
             if not count:
                 raise self.lost("the connection was closed")
             done += count
+            filled(done)
 
     def send(self, head: bytes, body: Bytes = b"") -> None:
         """A small body shares its head's packet; a large one is not copied."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from foldproof.errors import Refusal
+from foldproof.exchange import Buffer
 from foldproof.http.coding import Undecodable, decoded, slices
 from foldproof.http.limits import MIB, Claim
 from foldproof.http.message import CHUNKED, Body
@@ -25,15 +26,15 @@ def admit(body: Body, claim: Claim) -> None:
         claim.take(body.length)
 
 
-def read_body(body: Body, coding: str, claim: Claim, new_buffer: Callable[[int], bytearray]) -> Intake:
+def read_body(body: Body, coding: str, claim: Claim, new_buffer: Callable[[int], Buffer]) -> Intake:
     if body.length == CHUNKED:
-        raw = bytearray()
+        raw = Buffer()
         for piece in iter(body.read, b""):
             claim.check(len(raw) + len(piece))
             claim.take(len(piece))
             raw += piece
     else:
-        raw = bytearray(body.length) if coding else new_buffer(body.length)
+        raw = Buffer(body.length) if coding else new_buffer(body.length)
         body.fill(raw)
         if not coding:
             return Intake(raw, body.length)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass
 
+from foldproof.exchange import Buffer
 from foldproof.http.channel import PIECE, Channel
 from foldproof.http.limits import HEAD_BYTES
 
@@ -90,10 +91,10 @@ class Body:
         self._left = max(length, 0)  # of the body, or of the current chunk
         self._after_chunk = False
 
-    def fill(self, buffer: bytearray) -> None:
+    def fill(self, buffer: Buffer) -> None:
         """Read all of a body of known length."""
         with memoryview(buffer) as whole, whole[: self.length] as view:
-            self._channel.fill(view)
+            self._channel.fill(view, buffer.filled)
         self.done = True
 
     def read(self) -> bytes:

@@ -6,7 +6,7 @@ from contextlib import closing
 from urllib.parse import parse_qsl
 
 from foldproof.errors import Refusal
-from foldproof.exchange import ClientLeft, UpstreamFailed
+from foldproof.exchange import Buffer, ClientLeft, UpstreamFailed
 from foldproof.http.admin import ROUTES
 from foldproof.http.client import JSON, Request
 from foldproof.http.coding import DECODERS, coding_of
@@ -89,7 +89,7 @@ class Router:
             raise Refusal("there is no such page", 404)
         admit(request.body, claim)
         request.invite_body()
-        body = bytes(read_body(request.body, "", claim, bytearray).buffer)
+        body = bytes(read_body(request.body, "", claim, Buffer).buffer)
         page = serve(Visit(self._settings, self._pipeline, dict(parse_qsl(query)), request.headers, body))
         request.respond(page.status, [("Content-Type", page.content_type), *PRIVATE, *page.headers], page.body)
 

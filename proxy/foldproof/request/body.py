@@ -2,7 +2,8 @@
 
 import json
 from array import array
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foldproof.jsonio import Json
@@ -43,8 +44,11 @@ class Body:
         text = str(self._bytes(position, position + 1), "utf-8", "surrogatepass")
         return self.wire.unmark(json.loads(text.lstrip(", \t\r\n")))[0]
 
-    def split(self, earlier: Sequence["Body"]) -> None:
-        """`earlier` only saves work: the result is the same without it. Raises ValueError on malformed JSON."""
+    def split(self, earlier: Sequence["Body"], same: Mapping["Body", int]) -> None:
+        """Raises ValueError on malformed JSON.
+
+        The arguments only save work: `earlier` bodies, and how many of their leading bytes are known to be the `same`.
+        """
         scanner = Scanner(self.buffer, self.size)
         scanner.expect(b"{")
         while not self.raw or scanner.take(b","):
@@ -52,7 +56,7 @@ class Body:
                 raise ValueError(f"a repeated key before byte {scanner.at}")
             if name == self.wire.history_key and scanner.take(b"["):
                 self.raw[name] = b""
-                self._split_history(scanner, earlier)
+                self._split_history(scanner, earlier, same)
             else:
                 self._read_field(scanner, name, earlier)
         scanner.expect(b"}")
@@ -81,9 +85,12 @@ class Body:
         self.fields[name], read = scanner.value()
         self.raw[name] = bytes(read)
 
-    def _split_history(self, scanner: Scanner, earlier: Sequence["Body"]) -> None:
+    def _split_history(self, scanner: Scanner, earlier: Sequence["Body"], same: Mapping["Body", int]) -> None:
         self.start = scanner.at
         like = _likest(scanner, earlier)
+        if like is not None and like in same and (known := bisect_right(like.ends, same[like] - self.start) - 1) > 0:
+            self._copy(like, known)
+            scanner.at = self.start + self.ends[-1]
         while True:
             if like is not None and (stop := like._match(scanner, len(self))) > len(self):
                 self._copy(like, stop)

@@ -37,10 +37,13 @@ class StockModel:
 
     def __call__(self, request: Request) -> Reply:
         compress = request.tool("compress")
-        if self.folds and compress and (ranges := listed_ranges(request.newest)):
+        if self.folds and compress and (ranges := self.ranges(request.newest)):
             content = [{"startId": r.start, "endId": r.end, "summary": self.summary(r)} for r in ranges]
             return Reply(calls=(Call(compress.name, {"content": content}),), thinking="That work is finished.")
         return self.otherwise(request) if self.otherwise else Reply("Done.")
+
+    def ranges(self, text: str) -> list[Range]:
+        return listed_ranges(text)
 
     def summary(self, folded: Range) -> str:
         ratio = self.block_ratio if folded.start.startswith("b") else self.message_ratio
