@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 
-from foldproof.sim import Agent, Provider, StockModel, Workload
+from foldproof.sim import Agent, BrokenReply, Provider, StockModel, Workload
 from foldproof.sim.model import Range
 
 WINDOW = 200_000
@@ -116,18 +116,27 @@ class Conversation:
         self.agent = Agent(wire, base_url.replace("{upstream}", provider.url), execute=work.execute)
         self.agent.headers["x-session-id"] = f"bench-{wire}-{seed}-{provider.port}"
         self.agent.timeout = 600
+        self.malformed = 0
 
     def grow(self, messages: int, stride: int = STRIDE) -> None:
         while len(self.agent.history) < messages:
             self.work.fill(self.agent, min(len(self.agent.history) + stride, messages))
-            self.work.run(self.agent)
+            self._send()
 
     def step(self) -> tuple[float, float, int]:
         """The seconds to the reply's first event and to its end, less the provider's, and how many rounds it took."""
         before = len(self.provider.requests)
-        self.work.run(self.agent)
+        self._send()
         rounds, last = self.provider.requests[before:], self.agent.last
         return last.first_seconds - rounds[0].seconds, last.seconds - sum(r.seconds for r in rounds), len(rounds)
+
+    def _send(self) -> None:
+        """The scripted agent is stricter than real ones, so a reply that it rejects is counted, and the run goes on."""
+        try:
+            self.work.run(self.agent)
+        except BrokenReply:
+            self.malformed += 1
+            self.work.fill(self.agent, len(self.agent.history) + 1)
 
 
 @contextmanager
@@ -137,3 +146,5 @@ def conversation(base_url: str, wire: str, seed: int) -> Iterator[Conversation]:
         made = Conversation(base_url, wire, seed, provider, work)
         with made.agent:
             yield made
+        if made.malformed:
+            print(f"({made.malformed} replies above broke the {wire} protocol)", flush=True)
