@@ -47,12 +47,14 @@ def forget(folder: Path, row_ranges: Iterable[tuple[int, int]]) -> None:
         with store.transaction():
             for first, last in row_ranges:
                 store.query("INSERT OR IGNORE INTO gone SELECT row FROM indexed WHERE row BETWEEN ? AND ?", first, last)
+        # An index without text deletes a passage only when it is told the terms, which it can itself list. That takes
+        # longest, and these rows can gain no more, so a running proxy is not locked out meanwhile.
+        listed = store.query(
+            f"SELECT doc, group_concat(term, ' ') FROM postings WHERE doc >> {PASSAGE_BITS} IN gone GROUP BY 1"
+        )
+        with store.transaction():
             store.query("DELETE FROM indexed WHERE row IN gone")
-            # An index without text deletes a passage only when it is told the terms, which it can itself list.
-            listing = (
-                f"SELECT doc, group_concat(term, ' ') FROM postings WHERE doc >> {PASSAGE_BITS} IN gone GROUP BY 1"
-            )
-            for passage, said in store.query(listing):
+            for passage, said in listed:
                 store.query("INSERT INTO passages (passages, rowid, terms) VALUES ('delete', ?, ?)", passage, said)
             store.query("INSERT INTO passages (passages) VALUES ('optimize')")
         store.query("VACUUM")
