@@ -18,7 +18,9 @@ WINDOWS = (
 )
 BINDING = re.compile(r"claude-(?:(?:fable|mythos)-5[-.][1-9]|(?:opus|sonnet|haiku)-5[-.][5-9]|[a-z]+-[6-9])(?!\d)")
 
-BAD_SIGNATURE = re.compile(r"Invalid `signature` in `thinking`|Invalid `data` in `redacted_thinking`")
+BAD_SIGNATURE = re.compile(
+    r"Invalid `signature` in `thinking`|Invalid `data` in `redacted_thinking`|invalid_encrypted_content"
+)
 UNBOUND_THINKING = "The block is bound to a different conversation"
 _OVERFLOW = re.compile(
     r"prompt is too long|context[_ ]length[_ ]exceeded|maximum context length|exceeds? the context window"

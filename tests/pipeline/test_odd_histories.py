@@ -70,6 +70,21 @@ def test_a_refused_signature_in_a_hidden_round_is_dropped_for_good(rig):
     assert [message.thinking for message in rig.provider.last.request.messages if message.thinking] == ["Later."]
 
 
+def test_reasoning_sealed_for_another_organisation_is_dropped_from_hidden_rounds_alone(rig):
+    agent = rig.agent("responses")
+    rig.provider.script(Reply("Hello.", thinking="The client's."))
+    agent.step("Hi.")
+    rig.provider.script(Reply("Checking.", (Call("acp_status"),), thinking="Hidden."), "Fine.")
+    agent.step("How full is it?")
+    rig.provider.script(HttpError(400, body=b'{"error": {"code": "invalid_encrypted_content"}}'), "Yes.", "Done.")
+    agent.step("Sure?")
+    agent.step("Good.")
+    sent = rig.provider.last.body["input"]
+    assert [item["summary"][0]["text"] for item in sent if item["type"] == "reasoning"] == ["The client's."]
+    assert [item["name"] for item in sent if item["type"] == "function_call"] == ["acp_status"]
+    assert rig.provider.refusals == []
+
+
 @pytest.mark.parametrize("wire", WIRES)
 def test_a_history_may_open_with_the_assistant(rig, wire):
     agent = rig.agent(wire)

@@ -95,8 +95,8 @@ def test_thinking_takes_no_marker_and_comes_off_whole():
     turn = message("assistant", THOUGHT, TEXT, {"type": "redacted_thinking", "data": "x"})
     assert wire.mark(turn, MARKER)["content"][1] == TEXT | MARKER
     assert [part.holds for part in wire.parts(turn)] == [Holds.THINKING, Holds.TEXT, Holds.THINKING]
-    assert wire.without_thinking(turn) == message("assistant", TEXT)
-    assert wire.without_thinking(message("assistant", THOUGHT)) is None
+    assert wire.without_thinking([turn]) == [message("assistant", TEXT)]
+    assert wire.without_thinking([message("assistant", THOUGHT)]) == []
 
 
 def test_an_argument_named_like_a_marker_is_not_one():

@@ -45,7 +45,7 @@ def test_tools_in_namespaces_go_by_the_names_of_their_calls():
     [
         ({"role": "user", "content": "Hi."}, Role.USER, Holds.TEXT, False),
         ({"role": "developer", "content": "Hi."}, Role.SYSTEM, Holds.TEXT, False),
-        ({"type": "reasoning", "summary": [], "content": None}, Role.ASSISTANT, Holds.REASONING, False),
+        ({"type": "reasoning", "summary": [], "content": None}, Role.ASSISTANT, Holds.THINKING, False),
         (
             {"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": "ls"},
             Role.ASSISTANT,

@@ -41,9 +41,7 @@ class Entry:
 
     def text(self, wire: Wire) -> str:
         """What was said, called and returned, exactly, without reasoning."""
-        return "\n".join(
-            _line(part) for part in self.parts(wire) if part.holds not in (Holds.THINKING, Holds.REASONING)
-        )
+        return "\n".join(_line(part) for part in self.parts(wire) if part.holds is not Holds.THINKING)
 
     def to_json(self) -> Json:
         return {"kind": self.kind, "client": self.client, "messages": self.messages, "answers": pack(self.answers)}
@@ -75,13 +73,14 @@ def user_words(parts: Sequence[Part]) -> str:
 def describe(wire: Wire, entry: Entry, protected_tools: Collection[str], born: int = -1) -> Message:
     parts = entry.parts(wire)
     calls = [part.name for part in parts if part.holds is Holds.CALL]
+    thinking = sum(tokens.of_part(part) for part in parts if part.holds is Holds.THINKING)
     spoken = entry.client and entry.kind != ASSISTANT
     return Message(
         kind=entry.kind,
         tokens=tokens.of_parts(parts)
         + sum(tokens.PER_CALL + tokens.estimate(answer.text) for answer in entry.answers)
         + (TAG_TOKENS if entry.kind in (USER, RESULT) else 0),
-        thinking=sum(tokens.of_part(part) for part in parts if part.holds is Holds.THINKING),
+        thinking=thinking if thinking and wire.without_thinking(entry.messages) != entry.messages else 0,
         calls=len(calls),
         answers=len(entry.answers) + sum(part.holds is Holds.RESULT for part in parts),
         pinned=any(map(wire.carries_state, entry.messages)) or any(name in protected_tools for name in calls),

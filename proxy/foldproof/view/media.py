@@ -15,7 +15,7 @@ def references(parts: Iterable[Part]) -> Iterator[str]:
         if part.holds is Holds.MEDIA:
             if part.text:
                 yield part.text
-        elif part.holds not in (Holds.THINKING, Holds.REASONING):
+        elif part.holds is not Holds.THINKING:
             urls = (url.rstrip(".,;:!?`*") for url in _URL.findall(part.text))
             yield from filter(_MEDIA_PATH.search, urls)
             yield from _FILE_ID.findall(part.text)

@@ -30,7 +30,7 @@ def raw(slot: Slot, entry: Entry, head: Head, outfit: Outfit) -> Sequence[Json]:
         share = slot.tokens // max(sum(part.holds is Holds.RESULT for part in entry.parts(wire)), 1)
         messages = [wire.clip(m, lambda text: shorten(text, share, ref, outfit.names)) for m in messages]
     if not slot.thinking:
-        messages = [kept for message in messages if (kept := wire.without_thinking(message))]
+        messages = list(wire.without_thinking(messages))
     if slot.kind in (USER, RESULT):
         messages[0] = wire.tag(messages[0], note("tag", ref=ref))
     if entry.answers:

@@ -163,12 +163,16 @@ class Anthropic(Wire):
         ]
         return {**message, "content": blocks}
 
-    def without_thinking(self, message: Json) -> Json | None:
-        blocks = _blocks(message)
-        kept = [block for block in blocks if block.get("type") not in THINKING]
-        if len(kept) == len(blocks):
-            return message
-        return {**message, "content": kept} if kept else None
+    def without_thinking(self, messages: Sequence[Json]) -> Sequence[Json]:
+        left = []
+        for message in messages:
+            blocks = _blocks(message)
+            kept = [block for block in blocks if block.get("type") not in THINKING]
+            if len(kept) == len(blocks):
+                left.append(message)
+            elif kept:
+                left.append({**message, "content": kept})
+        return left
 
     def user(self, text: str, after: Role, model: str = "") -> list[Json]:
         # A system message must be last or come before an assistant message.

@@ -29,8 +29,7 @@ class Role(Enum):
 
 class Holds(Enum):
     TEXT = auto()
-    THINKING = auto()  # signed thinking, which `without_thinking` removes
-    REASONING = auto()  # reasoning that is never removed
+    THINKING = auto()  # or reasoning, signed or not
     CALL = auto()  # a call that the client must answer; `text` is its arguments
     RESULT = auto()  # one for each answered call; `text` is all of its text, exactly
     MEDIA = auto()  # `text` is its URL or file id, if it has one, and `data` its base64, if it is inline
@@ -223,9 +222,9 @@ class Wire(ABC):
     def clip(self, message: Json, shorten: Callable[[str], str]) -> Json:
         """Each tool result becomes `shorten` of its text, as `parts` gives it. Inline media in results is dropped."""
 
-    def without_thinking(self, message: Json) -> Json | None:
-        """None if nothing else is left."""
-        return message
+    def without_thinking(self, messages: Sequence[Json]) -> Sequence[Json]:
+        """One entry's messages without the signed thinking that can be dropped from them."""
+        return messages
 
     @abstractmethod
     def user(self, text: str, after: Role, model: str = "") -> list[Json]:

@@ -84,7 +84,7 @@ class Chat(Wire):
             return content.result_parts(message.get("content"), call_id, name)
         # Clients echo the same reasoning under several names.
         reasoning = next((message[key] for key in (*REASONING, "reasoning_details") if message.get(key)), None)
-        parts = [Part(Holds.REASONING, content.as_text(reasoning))] if reasoning else []
+        parts = [Part(Holds.THINKING, content.as_text(reasoning))] if reasoning else []
         parts += content.content_parts(message.get("content"))
         for index, written in enumerate(message.get("tool_calls") or []):
             call = call_of(written, index)

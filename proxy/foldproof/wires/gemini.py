@@ -150,7 +150,7 @@ class Gemini(Wire):
         parts: list[Part] = []
         for part in _parts(message):
             if "text" in part:
-                parts.append(Part(Holds.REASONING if part.get("thought") else Holds.TEXT, part["text"]))
+                parts.append(Part(Holds.THINKING if part.get("thought") else Holds.TEXT, part["text"]))
             elif written := get(part, "functionCall"):
                 call = call_of(written, 0)
                 parts.append(Part(Holds.CALL, call.arguments, call.id, call.name))

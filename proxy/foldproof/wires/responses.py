@@ -154,7 +154,7 @@ class Responses(Wire):
             return content.content_parts(message["content"])
         if kind == "reasoning":
             pieces = [*(message.get("summary") or []), *(message.get("content") or [])]
-            return [Part(Holds.REASONING, "\n".join(piece.get("text") or "" for piece in pieces))]
+            return [Part(Holds.THINKING, "\n".join(piece.get("text") or "" for piece in pieces))]
         if is_call(message):
             call = call_of(message, 0)
             return [Part(Holds.CALL, call.arguments, call.id, call.name)]
@@ -184,6 +184,13 @@ class Responses(Wire):
         if kind == "shell_call_output" and output and (short := shorten(text := dumps(output))) != text:
             return {**message, "output": [{**output[-1], "stdout": short, "stderr": ""}]}
         return message
+
+    def without_thinking(self, messages: Sequence[Json]) -> Sequence[Json]:
+        # An item's id ties it to its reasoning, so only a recorded round, which holds both, can do without it.
+        kept = [item for item in messages if kind_of(item) != "reasoning"]
+        if not 0 < len(kept) < len(messages):
+            return messages
+        return [content.without(item, "id") if "call_id" in item or "role" in item else item for item in kept]
 
     def user(self, text: str, after: Role, model: str = "") -> list[Json]:
         return [_message("user", TEXT, text)]
