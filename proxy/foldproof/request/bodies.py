@@ -10,7 +10,7 @@ from foldproof.wires.base import Wire
 MOST_BODIES = 32
 MOST_BYTES = 1 << 30
 MOST_SPARES = 8
-SMALLEST = 1 << 18
+HEADROOM = 1 << 19  # about a hundred steps
 
 
 class Compared(Buffer):
@@ -40,7 +40,7 @@ class Bodies:
             self._last_use = time.monotonic()
             like = min(reversed(self._kept), key=lambda kept: abs(kept.size - size), default=None)
             spare = self._take_spare(size)
-        buffer = Compared(max(size + size // 8, SMALLEST)) if spare is None else spare
+        buffer = Compared(size + max(size // 8, HEADROOM)) if spare is None else spare
         buffer.like, buffer.same, buffer.differs = like, 0, False
         return buffer
 
@@ -69,7 +69,7 @@ class Bodies:
 
     def _take_spare(self, size: int) -> Compared | None:
         for i, spare in enumerate(self._spares):
-            if size <= len(spare) <= max(2 * size, SMALLEST):
+            if size <= len(spare) <= 2 * (size + HEADROOM):
                 return self._spares.pop(i)
         self._spares = [spare for spare in self._spares if not size // 2 < len(spare) < size]  # outgrown
         return None
