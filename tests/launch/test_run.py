@@ -22,9 +22,14 @@ from foldproof.sim import Provider
 FOLDPROOF = str(Path(sys.executable).with_name("foldproof"))
 # It makes one request for each line that it reads, and exits with the number of interrupts that it has had.
 CLAUDE = """
-import json, os, signal, sys, urllib.request
+import json, os, signal, sys, threading, urllib.request
 interrupts = []
-signal.signal(signal.SIGINT, lambda *_: (interrupts.append(1), os.write(1, b"interrupted\\n")))
+def count():  # a handler would not run for a signal that came just before a blocking read
+    while signal.sigwait([signal.SIGINT]):
+        interrupts.append(1)
+        os.write(1, b"interrupted\\n")
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+threading.Thread(target=count, daemon=True).start()
 print(json.dumps([os.environ["ANTHROPIC_BASE_URL"], *sys.argv[1:]]), flush=True)
 for line in sys.stdin:
     body = {"model": "claude-sonnet-4-5", "max_tokens": 9, "messages": [{"role": "user", "content": line}]}
