@@ -1,11 +1,12 @@
 import json
 import stat
+import time
 
 import pytest
 
 from foldproof.cli import main
 from foldproof.compression import zstd
-from foldproof.sim import WIRES, call
+from foldproof.sim import WIRES, Reply, call
 
 SECRET = "zanzibar"
 
@@ -108,6 +109,21 @@ def test_rm_keeps_what_a_fork_needs_and_says_so(rig, run):
     exported = run("export", 2)
     assert SECRET in exported
     assert "Only in the parent." not in exported
+
+
+def test_a_reply_that_ends_after_rm_is_not_stored(rig, run):
+    agent = with_secret(rig)
+
+    def delete_then_answer(request):
+        while len(rig.ledger.store.query("SELECT id FROM steps")) == steps:  # stored while the provider works
+            time.sleep(0.01)
+        run("sessions", "rm", 1)
+        return Reply("Yes.")
+
+    steps = len(rig.ledger.store.query("SELECT id FROM steps"))
+    rig.provider.model = delete_then_answer
+    agent.step("Still there?")
+    assert rig.ledger.store.query("SELECT * FROM replies") == []
 
 
 def test_rm_with_forks_takes_the_family(rig, run):

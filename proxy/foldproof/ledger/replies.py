@@ -60,12 +60,13 @@ class Heard(NamedTuple):
 
 
 def save(store: Store, step: int, bill: Bill, scale: int, echo: Echo, record: Record | None, hidden: bool) -> None:
+    """Stores nothing if the conversation was deleted while the provider worked."""
     usage = bill.usage
     store.insert(
         "INSERT INTO replies (step, asked, born, at, model, new_key, ttl, input, read, written, output, scale, hidden,"
-        " voucher, gist, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(step, *bill[:-1], usage.input, usage.read, usage.written, usage.output, scale, hidden),
-        *(echo.voucher, echo.gist, seal(dump([record.messages, pack(record.answers)])) if record else None),
+        " voucher, gist, record) SELECT id, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM steps WHERE id = ?",
+        *(*bill[:-1], usage.input, usage.read, usage.written, usage.output, scale, hidden),
+        *(echo.voucher, echo.gist, seal(dump([record.messages, pack(record.answers)])) if record else None, step),
     )
 
 
