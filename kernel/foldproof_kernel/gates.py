@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from foldproof_kernel.spec import decreases, invariant
 from foldproof_kernel.state import WHOLE, Limits, Slot, State, covering, total
 
 ADVISOR_SHARE = 40  # percent of the window
@@ -22,6 +23,14 @@ PAGE_SHARE = 8  # a page or a hint takes at most one part in this many of the ro
 class Advice:
     waited: int  # steps since the last notice, this one included
     listed: int  # a fingerprint of the items that it named, or 0
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    rank: int
+    score: int
+    size: int
+    shown: bool  # a summary, a later read or an earlier hint already has its text in view
 
 
 def advisor_due(advice: Advice, allowed: bool, size: int, window: int) -> bool:
@@ -68,3 +77,22 @@ def worth_recalling(score: int, asked: int) -> bool:
 def joins_hint(score: int, best: int, size: int, left: int) -> bool:
     """Whether a passage goes with the best one, when `left` tokens of the budget remain."""
     return size <= left and score * 100 >= best * COMPANION_SHARE
+
+
+def hint_of(found: tuple[Match, ...], asked: int, budget: int) -> tuple[Match, ...]:
+    """The passages that make up a hint, out of those `found`, which come best first."""
+    chosen: tuple[Match, ...] = ()
+    if len(found) == 0 or not worth_recalling(found[0].score, asked):
+        return chosen
+    if found[0].shown and found[0].size <= budget:  # the model has the best match, and the rest would only distract
+        return chosen
+    left = budget
+    i = 0
+    while i < len(found):
+        invariant(lambda: i >= 0)
+        decreases(lambda: len(found) - i)
+        if not found[i].shown and joins_hint(found[i].score, found[0].score, found[i].size, left):
+            chosen = chosen + (found[i],)
+            left = left - found[i].size
+        i = i + 1
+    return chosen

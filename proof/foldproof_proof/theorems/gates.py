@@ -2,8 +2,10 @@
 
 from foldproof_kernel.gates import (
     Advice,
+    Match,
     advises,
     advisor_due,
+    hint_of,
     joins_hint,
     may_delete,
     out_of_view,
@@ -13,7 +15,7 @@ from foldproof_kernel.gates import (
     worth_recalling,
 )
 from foldproof_kernel.state import WHOLE, Limits, Slot, State, total
-from foldproof_proof.hints import requires
+from foldproof_proof.hints import during, requires
 
 
 def the_advisor_speaks_just_when_every_gate_is_open(
@@ -92,3 +94,55 @@ def a_weak_match_is_not_recalled(score: int, asked: int) -> None:
 def a_hint_stays_within_its_budget(score: int, best: int, size: int, left: int) -> None:
     """A passage joins a hint exactly when it fits what is left and scores 40% of the best."""
     assert joins_hint(score, best, size, left) == (left - size >= 0 and 5 * score >= 2 * best)
+
+
+def size_of(matches: tuple[Match, ...]) -> int:
+    return sum(match.size for match in matches)
+
+
+def deserves_a_hint(found: tuple[Match, ...], asked: int, budget: int) -> bool:
+    return len(found) > 0 and worth_recalling(found[0].score, asked) and (not found[0].shown or found[0].size > budget)
+
+
+def may_join(match: Match, best: Match) -> bool:
+    return not match.shown and 5 * match.score >= 2 * best.score
+
+
+def holder(matches: tuple[Match, ...], match: Match) -> int:
+    return next((i for i in range(len(matches)) if matches[i] == match), len(matches))
+
+
+def a_whole_hint_fits_its_budget(found: tuple[Match, ...], asked: int, budget: int) -> None:
+    """However many passages a hint has, together they fit its budget."""
+    during(hint_of, lambda chosen, left: left == budget - size_of(chosen) and (len(chosen) == 0 or left >= 0))
+    hint = hint_of(found, asked, budget)
+    assert len(hint) == 0 or size_of(hint) <= budget
+
+
+def a_hint_holds_only_what_is_new_and_apt(found: tuple[Match, ...], asked: int, budget: int, k: int) -> None:
+    """Each passage of a hint is out of view and scores 40% of the best, which is strong, and out of view if it fits."""
+    requires(k >= 0)
+    during(hint_of, lambda chosen: k >= len(chosen) or may_join(chosen[k], found[0]))
+    hint = hint_of(found, asked, budget)
+    requires(k < len(hint))
+    assert deserves_a_hint(found, asked, budget) and may_join(hint[k], found[0])
+
+
+def a_hint_leaves_out_only_what_does_not_fit(found: tuple[Match, ...], asked: int, budget: int, k: int) -> None:
+    """When a hint is due, each passage that may join it does, or is larger than the room that the hint leaves."""
+    requires(0 <= k < len(found) and all(match.size >= 0 for match in found))
+    requires(deserves_a_hint(found, asked, budget) and may_join(found[k], found[0]))
+    during(hint_of, lambda chosen, left: left == budget - size_of(chosen))
+    during(hint_of, lambda chosen, left, i: i <= k or holder(chosen, found[k]) < len(chosen) or found[k].size > left)
+    hint = hint_of(found, asked, budget)
+    assert holder(hint, found[k]) < len(hint) or size_of(hint) + found[k].size > budget
+
+
+def a_hint_keeps_the_ranking(found: tuple[Match, ...], asked: int, budget: int, first: int, second: int) -> None:
+    """A hint's passages are among those found, in the same order, and none comes twice."""
+    requires(0 <= first < second and all(found[i].rank == i for i in range(len(found))))
+    during(hint_of, lambda chosen, i: i <= len(found) and (first >= len(chosen) or 0 <= chosen[first].rank < i))
+    during(hint_of, lambda chosen, i: second >= len(chosen) or chosen[first].rank < chosen[second].rank < i)
+    hint = hint_of(found, asked, budget)
+    requires(second < len(hint))
+    assert 0 <= hint[first].rank < hint[second].rank < len(found)

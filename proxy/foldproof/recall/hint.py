@@ -17,7 +17,7 @@ from foldproof.view import refs, tokens
 from foldproof.view.originals import Place
 from foldproof.view.quoting import one_line, quoted
 from foldproof.wires.base import Answer, Call
-from foldproof_kernel.gates import joins_hint, recall_budget, recallable, worth_recalling
+from foldproof_kernel.gates import Match, hint_of, recall_budget, recallable, worth_recalling
 from foldproof_kernel.state import ASSISTANT, REMINDER, RESULT
 
 log = logging.getLogger(__name__)
@@ -60,20 +60,10 @@ def _chosen(session: Session, words: str, budget: int) -> list[Hit]:
         return []
     _catch_up(session)
     search = Search(session.services.index, session.originals, asked, EFFORT)
-    worth = partial(worth_recalling, asked=sum(search.candidates.weights.values()))
-    hits = search.hits(_recallable(session), worth)
-    if not hits or not worth(hits[0].score):
-        return []
-    chosen: list[Hit] = []
-    for hit in hits:
-        if not joins_hint(hit.score, hits[0].score, hit.size, budget):
-            continue
-        if not _in_view(session, hit):
-            chosen.append(hit)
-            budget -= hit.size
-        elif hit is hits[0]:  # the model has the best match, and the rest would only distract
-            break
-    return chosen
+    weight = sum(search.candidates.weights.values())
+    hits = search.hits(_recallable(session), partial(worth_recalling, asked=weight))
+    found = tuple(Match(rank, hit.score, hit.size, _in_view(session, hit)) for rank, hit in enumerate(hits))
+    return [hits[match.rank] for match in hint_of(found, weight, budget)]
 
 
 def _catch_up(session: Session) -> None:
@@ -99,7 +89,6 @@ def _recallable(session: Session) -> Callable[[Place], bool]:
 
 
 def _in_view(session: Session, hit: Hit) -> bool:
-    """A summary, a later read or an earlier hint may already show it."""
     line, *forms = (dump(text)[1:-1] for text in (max(hit.text.splitlines(), key=len), hit.text, quoted(hit.text)))
     return any(form in piece for piece in session.branch.pieces if line in piece for form in forms)
 
